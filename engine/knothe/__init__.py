@@ -1,0 +1,1 @@
+"""Learn a probability density from samples."""

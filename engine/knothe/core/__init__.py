@@ -1,0 +1,1 @@
+"""The model contract, and all that is written once on top of it."""
