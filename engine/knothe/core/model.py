@@ -5,6 +5,7 @@ from os import PathLike
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from knothe.core.archive import write_archive
 from knothe.core.arrays import Array, Column, Data, Seed, as_floats, check_finite, column_indices, query_rows
@@ -41,8 +42,9 @@ class Model(Stateful):
             raise ValueError(f"Every stage must map {self.dim} columns.")
         if not isinstance(self.reference, Reference):
             raise ValueError(f"reference must be a Reference, got {type(self.reference).__name__}.")
-        if self.reference.dim not in (None, self.dim):
-            raise ValueError(f"The reference has {self.reference.dim} dimensions, the data {self.dim}.")
+        self.reference = self.reference.for_dim(self.dim)
+        if any(stage.support is not None for stage in self.stages[1:]):
+            raise ValueError("Only the first stage may have bounds.")
         if sorted(column_indices(self.order, self.columns)) != list(range(self.dim)):
             raise ValueError(f"order must list each of the {self.dim} columns once, got {self.order}.")
 
@@ -63,13 +65,17 @@ class Model(Stateful):
     def n_parameters(self) -> int:
         return sum(stage.n_parameters for stage in self.stages)
 
+    def inside(self, x: Data) -> NDArray[np.bool_]:
+        """Which rows lie within the model's bounds. Elsewhere its density is zero and it has no image."""
+        return ~self._beyond_bounds(query_rows(x, self.columns)).any(axis=1)
+
     def evaluate(self, x: Data) -> Array:
         """S(x): the points in reference space."""
         return self.path(x)[-1]
 
     def path(self, x: Data) -> list[Array]:
         """The points as given, and then after each stage."""
-        points = [self._inward(query_rows(x, self.columns))]
+        points = [self._inward(self._within_bounds(query_rows(x, self.columns)))]
         for stage in self.stages:
             points.append(stage.forward(points[-1])[0])
         return [self._outward(rows) for rows in points]
@@ -92,6 +98,10 @@ class Model(Stateful):
     def pullback_logpdf(self, x: Data) -> Array:
         """Log of the model's density."""
         rows = query_rows(x, self.columns)
+        if self.stages[0].support is not None and not (inside := self.inside(rows)).all():
+            logpdf = np.full(len(rows), -np.inf)
+            logpdf[inside] = self.pullback_logpdf(rows[inside])
+            return logpdf
         if not isinstance(self.reference, StandardNormal):
             z, log_slopes = self._forward(rows)
             return self.reference.logpdf(z) + log_slopes.sum(axis=1)
@@ -120,7 +130,10 @@ class Model(Stateful):
     def marginal_logpdf(self, x: Data, indices: Sequence[Column]) -> Array:
         """Log density of the columns `indices` alone. x holds those columns, in that order."""
         chosen = column_indices(indices, self.columns)
-        return self._marginal_logpdf(query_rows(x, [self.columns[k] for k in chosen]), chosen)
+        values = query_rows(x, [self.columns[k] for k in chosen])
+        inside, logpdf = ~self._beyond_bounds(values, chosen).any(axis=1), np.full(len(values), -np.inf)
+        logpdf[inside] = self._marginal_logpdf(values[inside], chosen)
+        return logpdf
 
     def conditional_pullback_logpdf(self, x: Data, fixed_indices: Sequence[Column]) -> Array:
         """Log density of the other columns of x, given its columns `fixed_indices`."""
@@ -196,11 +209,26 @@ class Model(Stateful):
         return rows
 
     def _forward(self, x: Array) -> tuple[Array, Array]:
-        rows, total = self._inward(x), np.zeros(x.shape, order="F")
+        rows, total = self._inward(self._within_bounds(x)), np.zeros(x.shape, order="F")
         for stage in self.stages:
             rows, log_slopes = stage.forward(rows)
             total += log_slopes
         return self._outward(rows), self._outward(total)
+
+    def _beyond_bounds(self, values: Array, chosen: list[int] | slice = slice(None)) -> NDArray[np.bool_]:
+        if self.stages[0].support is None:
+            return np.zeros(values.shape, dtype=bool)
+        low, high = self._outward(np.array(self.stages[0].support))[:, chosen]
+        return (values < low) | (values > high)
+
+    def _within_bounds(self, rows: Array) -> Array:
+        if self.stages[0].support is not None:
+            for row, k in np.argwhere(self._beyond_bounds(rows))[:1]:
+                low, high = self._outward(np.array(self.stages[0].support))[:, k]
+                raise ValueError(
+                    f"Column {self.columns[k]!r} must lie in [{low:g}, {high:g}], got {rows[row, k]:g}."
+                )
+        return rows
 
     def _inward(self, rows: Array) -> Array:
         return rows if self.order == tuple(range(self.dim)) else rows[:, self.order]

@@ -1,6 +1,7 @@
 """One invertible step on the way from the data to the reference."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,16 @@ LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
 def normal_logpdf(z: Array) -> Array:
     """Log density of N(0, I) at each row."""
     return -0.5 * np.einsum("ij,ij->i", z, z) - z.shape[1] * LOG_ROOT_TWO_PI
+
+
+def central_differences(function: Callable[[Array], Array], x: Array) -> Array:
+    """The gradient at each row of a function that gives one number a row, to about 1e-9."""
+    gradient = np.empty_like(x)
+    for k in range(x.shape[1]):
+        step = np.zeros_like(x)
+        step[:, k] = 1e-5 * np.maximum(1.0, np.abs(x[:, k]))
+        gradient[:, k] = (function(x + step) - function(x - step)) / (2 * step[:, k])
+    return gradient
 
 
 class Stage(Stateful, ABC):
@@ -37,6 +48,11 @@ class Stage(Stateful, ABC):
     def triangular(self) -> bool:
         """Whether output k reads inputs 0..k alone, and rises with input k."""
         return True
+
+    @property
+    def support(self) -> tuple[Array, Array] | None:
+        """Each column's lowest and highest value, for a first stage that does not take all of space."""
+        return None
 
     @property
     def n_parameters(self) -> int:
@@ -65,15 +81,14 @@ class Stage(Stateful, ABC):
     def pull_score(self, x: Array, score: Array) -> Array:
         """The score at x, given the score at its image: J' score + grad log det J.
 
-        Central differences, good to about 1e-7, unless a stage knows better.
+        By central differences, unless a stage knows better.
         """
-        pulled = np.empty_like(x)
-        for k in range(self.dim):
-            step = np.zeros_like(x)
-            step[:, k] = 1e-5 * np.maximum(1.0, np.abs(x[:, k]))
-            (above, log_above), (below, log_below) = self.forward(x + step), self.forward(x - step)
-            pulled[:, k] = ((above - below) * score + log_above - log_below).sum(axis=1) / (2 * step[:, k])
-        return pulled
+
+        def linearised(rows: Array) -> Array:
+            z, log_slopes = self.forward(rows)
+            return (z * score + log_slopes).sum(axis=1)
+
+        return central_differences(linearised, x)
 
 
 @dataclass(frozen=True, eq=False)

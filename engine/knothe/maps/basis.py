@@ -1,0 +1,162 @@
+"""Everything about a map that training leaves alone, and its terms evaluated on a block of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.core.limits import MAX_COLUMNS, MAX_ORDER, check_count
+from knothe.core.state import State, Stateful
+from knothe.maps.factors import damped_range, factors_of
+from knothe.maps.layout import Layout, layout_of
+from knothe.maps.params import MapParams, QuadratureRule
+from knothe.maps.rectifier import Rectifier
+from knothe.maps.terms import Indices, checked_indices
+
+BLOCK_ROWS = 8192
+BLOCK_CELLS = 2_000_000
+MAX_MAP_TERMS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class MapBasis(Stateful):
+    """`sigma` is None for a robust map, whose `edges`, shape (3, 2, d), hold for each column the range
+
+    0. past which its own component is linear in it,
+    1. past which its factors are linear, as later components read them,
+    2. to which it is clamped inside later rectifiers.
+    """
+
+    index_sets: tuple[Indices, ...]
+    epsilon: float
+    quadrature: QuadratureRule
+    sigma: float | None
+    edges: Array | None
+
+    kind = "map.basis"
+
+    @classmethod
+    def of(cls, params: MapParams, rows: Array, index_sets: Sequence[Indices] | None = None) -> "MapBasis":
+        if index_sets is None:
+            # Last first: it is the largest, and so the first to be refused.
+            index_sets = [spec.indices for spec in params.specs(rows.shape[1])[::-1]][::-1]
+        check_count("The number of terms in the map", sum(map(len, index_sets)), 1, MAX_MAP_TERMS)
+        shared = tuple(index_sets), params.rectifier_epsilon, params.quadrature
+        if params.tail_quantile is None:
+            return cls(*shared, params.sigma, None)
+        # A tail must hold enough rows to pin its line down, but an offset needs fewer than a slope does.
+        levels = np.array([params.tail_quantile, min(params.tail_quantile, 20 / len(rows)), 0])
+        ranks = np.rint(levels * (len(rows) - 1)).astype(int)
+        ordered = np.sort(rows, axis=0)
+        edges = np.stack([ordered[ranks], ordered[-1 - ranks]], axis=1)
+        edges[0] = np.minimum(edges[0, 0], 0), np.maximum(edges[0, 1], 0)  # the integral starts at 0
+        return cls(*shared, None, edges)
+
+    @classmethod
+    def from_state(cls, state: State) -> "MapBasis":
+        dim = check_count("The number of components", len(state["index_sets"]), 1, MAX_COLUMNS)
+        check_count("The number of terms in the map", sum(map(len, state["index_sets"])), 1, MAX_MAP_TERMS)
+        index_sets = tuple(checked_indices(indices, k + 1) for k, indices in enumerate(state["index_sets"]))
+        basis = cls(**state | {"index_sets": index_sets})
+        edges = basis.edges
+        MapParams(rectifier_epsilon=basis.epsilon, quadrature=basis.quadrature)
+        if edges is None:
+            MapParams(sigma=state["sigma"])
+        elif not (
+            basis.sigma is None
+            and edges.shape == (3, 2, dim)
+            and np.all(np.abs(edges) < 1e12)
+            and np.all(edges[:, 0] <= edges[:, 1])
+            and np.all(edges[0, 0] * edges[0, 1] <= 0)
+        ):
+            raise ValueError("A robust map needs three ordered ranges for each column, and no damping.")
+        return basis
+
+    @property
+    def dim(self) -> int:
+        return len(self.index_sets)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.index_sets)
+
+    @cached_property
+    def rectifiers(self) -> list[Rectifier]:
+        return [self.rectifier(k, terms.order) for k, terms in enumerate(self.layout.components)]
+
+    @property
+    def block_rows(self) -> int:
+        return int(np.clip(BLOCK_CELLS // self.layout.width, 256, BLOCK_ROWS))
+
+    def rectifier(self, k: int, order: int) -> Rectifier:
+        factors = factors_of(check_count("The order", order, 1, MAX_ORDER), self.sigma)
+        return Rectifier(factors, self.epsilon, *self._range(0, k), self.quadrature.num_points)
+
+    def identity(self) -> tuple[Array, ...]:
+        blocks = tuple(np.zeros(terms.size) for terms in self.layout.components)
+        for block, terms, rectifier in zip(blocks, self.layout.components, self.rectifiers, strict=True):
+            block[terms.linear] = rectifier.coefficient_for(1.0)
+        return blocks
+
+    def factor_values(self, k: int, order: int, x: Array, own: bool = False) -> Array:
+        return factors_of(order, self.sigma).values(x, *self._range(0 if own else 1, k))
+
+    def factor_slopes(self, k: int, order: int, x: Array) -> Array:
+        return factors_of(order, self.sigma).slopes(x.clip(*self._range(1, k)))
+
+    def clamp(self, k: int, x: Array) -> Array:
+        return x if self.edges is None else x.clip(*self._range(2, k))
+
+    def _range(self, which: int, k: int) -> tuple[float, float]:
+        if self.edges is not None:
+            return float(self.edges[which, 0, k]), float(self.edges[which, 1, k])
+        assert self.sigma
+        return -damped_range(self.sigma), damped_range(self.sigma)
+
+
+class Features:
+    """The products of factors on one block of rows. Columns arrive one by one, as an inverse finds them."""
+
+    def __init__(self, basis: MapBasis, count: int) -> None:
+        self._basis, layout = basis, basis.layout
+        self.table = np.empty((layout.starts[-1], count))
+        self.clamped_table = self.table if basis.edges is None else np.empty_like(self.table)
+        self.offsets = np.empty((len(layout.offsets.products), count))
+        self.rising = np.empty((len(layout.rising.products), count))
+        self.table[0] = self.clamped_table[0] = 1
+        self._multiply(0)
+
+    @classmethod
+    def of(cls, basis: MapBasis, rows: Array) -> "Features":
+        features = cls(basis, len(rows))
+        for k in range(basis.dim):
+            features.add(k, rows[:, k])
+        return features
+
+    def add(self, k: int, x: Array) -> None:
+        basis, layout = self._basis, self._basis.layout
+        if not (order := layout.degrees[k]):
+            return
+        own = slice(layout.starts[k], layout.starts[k + 1])
+        self.table[own] = basis.factor_values(k, order, x)
+        if self.clamped_table is not self.table:
+            self.clamped_table[own] = self.table[own]
+            clamped = basis.clamp(k, x)
+            if len(moved := np.flatnonzero(clamped != x)):
+                self.clamped_table[own, moved] = basis.factor_values(k, order, clamped[moved])
+        self._multiply(k + 1)
+
+    def of_component(self, k: int) -> tuple[Array, Array]:
+        """The products in its offset and in its rectifier, each of shape (terms, n)."""
+        layout = self._basis.layout
+        return self.offsets[layout.offsets.rows[k]], self.rising[layout.rising.rows[k]]
+
+    def _multiply(self, k: int) -> None:
+        layout = self._basis.layout
+        for shared, table, out in (
+            (layout.offsets, self.table, self.offsets),
+            (layout.rising, self.clamped_table, self.rising),
+        ):
+            shared.products.values(table, shared.fresh[k], out[shared.fresh[k]])

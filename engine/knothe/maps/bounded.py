@@ -1,0 +1,155 @@
+"""Keep samples in range: a log or logit of each bounded column comes first."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from knothe.core.arrays import Array, Column, Data, as_floats, column_indices, query_rows, training_rows
+from knothe.core.stage import Stage
+from knothe.core.training import Step, TrainableModel
+
+Range: TypeAlias = tuple[float | None, float | None]
+Bounds: TypeAlias = Mapping[Column, Range] | Sequence[Range | None]
+
+
+def bound_arrays(bounds: Bounds | None, rows: Array, columns: Sequence[str]) -> tuple[Array, Array]:
+    """Each column's low and high, infinite where there is none, checked against the rows."""
+    limits = np.tile([-np.inf, np.inf], (len(columns), 1))
+    for k, pair in named_bounds(bounds, columns).items():
+        if np.shape(pair) != (2,):
+            raise ValueError(f"The bounds of {columns[k]!r} must be a pair (low, high), got {pair!r}.")
+        given = [default if end is None else end for end, default in zip(pair, limits[k], strict=True)]
+        low, high = limits[k] = as_floats(given, f"The bounds of {columns[k]!r}")
+        if not low < high:
+            raise ValueError(f"The bounds of {columns[k]!r} must have low < high, got {pair!r}.")
+        if rows[:, k].min() < low or rows[:, k].max() > high:
+            raise ValueError(
+                f"Column {columns[k]!r} runs from {rows[:, k].min():g} to {rows[:, k].max():g}, "
+                f"outside its bounds [{low:g}, {high:g}]."
+            )
+    return limits[:, 0], limits[:, 1]
+
+
+def named_bounds(bounds: Bounds | None, columns: Sequence[str]) -> dict[int, Range]:
+    if bounds is None or isinstance(bounds, Mapping):
+        return dict(zip(column_indices(list(bounds or ()), columns), (bounds or {}).values(), strict=True))
+    if len(bounds) != len(columns):
+        raise ValueError(
+            f"bounds must map columns to (low, high), or list {len(columns)} pairs; got {bounds!r}."
+        )
+    return {k: pair for k, pair in enumerate(bounds) if pair is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class Unbound(Stage):
+    """log(x - low) - log(high - x), leaving out a side that is infinite.
+
+    A value exactly on a bound, as a rounded one often is, counts as lying `margin` inside it.
+    """
+
+    low: Array
+    high: Array
+    margin: Array
+
+    kind = "unbound"
+    name = "log or logit"
+    formula = "u = log(x − low) − log(high − x), for each bound that a column has"
+
+    def __post_init__(self) -> None:
+        same_shape = self.low.ndim == 1 and self.low.shape == self.high.shape == self.margin.shape
+        if not (
+            same_shape and np.all(self.low < self.high) and np.all((self.margin > 0) & (self.margin < np.inf))
+        ):
+            raise ValueError("Bounds need low < high and a positive margin for each column.")
+
+    @classmethod
+    def of(cls, rows: Array, low: Array, high: Array) -> "Unbound":
+        gaps = np.minimum(rows - low, high - rows)
+        nearest = np.where(gaps > 0, gaps, np.inf).min(axis=0)
+        return cls(low, high, np.minimum(nearest, np.ptp(rows, axis=0)) / 4)
+
+    @property
+    def dim(self) -> int:
+        return len(self.low)
+
+    @property
+    def support(self) -> tuple[Array, Array]:
+        return self.low, self.high
+
+    def forward(self, x: Array) -> tuple[Array, Array]:
+        u, log_slopes = np.array(x, order="F"), np.zeros(x.shape, order="F")
+        for k, gaps in self._gaps(x):
+            u[:, k] = sum(sign * np.log(gap) for sign, gap in gaps)
+            log_slopes[:, k] = np.logaddexp.reduce([-np.log(gap) for _, gap in gaps])
+        return u, log_slopes
+
+    def inverse(self, z: Array) -> Array:
+        x = np.array(z, order="F")
+        for k, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+            u = z[:, k].clip(-700, 700)
+            if np.isfinite([low, high]).all():
+                gap = (high - low) / (1 + np.exp(np.abs(u)))  # from the nearer bound, to keep its digits
+                x[:, k] = np.where(u < 0, low + gap, high - gap)
+            elif np.isfinite([low, high]).any():
+                x[:, k] = low + np.exp(u) if np.isfinite(low) else high - np.exp(-u)
+        return x
+
+    def pull_score(self, x: Array, score: Array) -> Array:
+        pulled = score.copy()
+        for k, gaps in self._gaps(x):
+            slope = sum(1 / gap for _, gap in gaps)
+            pulled[:, k] = score[:, k] * slope - sum(sign / gap**2 for sign, gap in gaps) / slope
+        return pulled
+
+    def internals(self) -> dict[str, Array]:
+        return {"low": self.low, "high": self.high}
+
+    def _gaps(self, x: Array) -> Iterator[tuple[int, list[tuple[int, Array]]]]:
+        """For each bounded column, the sign of each of its logs and the distance inside that bound."""
+        for k in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)).tolist():
+            sides = [
+                (sign, sign * (x[:, k] - end[k]))
+                for sign, end in ((1, self.low), (-1, self.high))
+                if np.isfinite(end[k])
+            ]
+            yield k, [(sign, np.where(gap > 0, gap, self.margin[k])) for sign, gap in sides]
+
+
+class BoundedModel(TrainableModel):
+    """Any model, behind a log or logit of the bounded columns.
+
+    `build` makes that model from the transformed rows. `validation` rows are transformed too, and
+    passed on as `build(rows, validation)`.
+    """
+
+    kind = "model.bounded"
+
+    def __init__(
+        self, train_data: Data, bounds: Bounds, build: Callable[..., TrainableModel], validation: Data = None
+    ) -> None:
+        self._train_data, columns = training_rows(train_data)
+        parts = [self._train_data] + (
+            [] if validation is None else [query_rows(validation, columns, "validation")]
+        )
+        everything = np.vstack(parts)
+        unbound = Unbound.of(everything, *bound_arrays(bounds, everything, columns))
+        images, log_slopes = zip(*map(unbound.forward, parts), strict=True)
+        self._shifts = [-float(slopes.sum(axis=1).mean()) for slopes in log_slopes]
+        self._inner = build(*images)
+        if self._inner.order != tuple(range(len(columns))):
+            raise ValueError(
+                "A model that reorders its columns takes its bounds itself: use fit(X, bounds=...)."
+            )
+        super().__init__((unbound, *self._inner.stages), columns, self._inner.reference)
+
+    def steps(self) -> Iterator[Step]:
+        for step in self._inner.steps():
+            known = step.validation_loss is not None and len(self._shifts) > 1
+            yield replace(
+                step,
+                model=self._advance((self.stages[0], *step.model.stages)),
+                loss=step.loss + self._shifts[0],
+                validation_loss=(step.validation_loss or 0.0) + self._shifts[1] if known else None,
+            )

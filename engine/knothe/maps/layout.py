@@ -1,0 +1,84 @@
+"""Which terms each component has, arranged so that components share the products they have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.maps.terms import Indices, Positions, Products, Term, sparse_terms
+
+
+def _rank(term: Term) -> tuple:
+    """Terms come in the order in which their coordinates become known, the short ones first."""
+    return (term[-1][0] if term else -1, len(term), term)
+
+
+class ComponentTerms:
+    """The terms of component k, split into the offset, constant in x_k, and the rest.
+
+    `offset` and `rising` are positions in the coefficient vector; `rising` is sorted by degree in x_k.
+    """
+
+    def __init__(self, terms: Sequence[Term], k: int) -> None:
+        own = [term[-1][1] if term and term[-1][0] == k else 0 for term in terms]
+        offset = sorted((i for i, degree in enumerate(own) if not degree), key=lambda i: _rank(terms[i]))
+        rising = sorted((i for i, degree in enumerate(own) if degree), key=own.__getitem__)
+        self.size, self.order = len(terms), max(own)
+        self.offset, self.rising = np.array(offset, dtype=np.intp), np.array(rising)
+        self.offset_terms = [terms[i] for i in offset]
+        self.rising_terms = [terms[i][:-1] for i in rising]
+        self.factor = np.array([own[i] - 1 for i in rising])  # which psi_j each rising term has
+        self.factor_starts = np.searchsorted(self.factor, np.arange(self.order + 1)).tolist()
+        self.linear = terms.index(((k, 1),))
+        self._selector = (np.arange(self.order)[:, None] == self.factor).astype(float)
+
+    def weights(self, coefficients: Array, rising_products: Array) -> Array:
+        """The a_j, shape (order, n)."""
+        return (self._selector * coefficients[self.rising]) @ rising_products
+
+
+@dataclass(frozen=True)
+class SharedTerms:
+    """The distinct products that all components need for one part, and each component's rows of them."""
+
+    products: Products
+    fresh: list[slice]  # for each k, the products whose last coordinate is k - 1
+    rows: list[Positions | slice]
+
+    @classmethod
+    def of(cls, needs: Sequence[Sequence[Term]], starts: Sequence[int]) -> "SharedTerms":
+        terms = sorted({term for need in needs for term in need}, key=_rank)
+        position = {term: i for i, term in enumerate(terms)}
+        edges = np.searchsorted([_rank(term)[0] for term in terms], np.arange(-1, len(needs))).tolist()
+        rows = [[position[term] for term in need] for need in needs]
+        return cls(
+            Products(terms, starts),
+            [slice(edges[k], edges[k + 1]) for k in range(len(needs))],
+            # A total-order offset uses the leading products, and a slice is not copied.
+            [slice(len(own)) if own == list(range(len(own))) else np.array(own) for own in rows],
+        )
+
+
+class Layout:
+    def __init__(self, index_sets: Sequence[Indices]) -> None:
+        self.components = [ComponentTerms(sparse_terms(indices), k) for k, indices in enumerate(index_sets)]
+        degrees = np.zeros(len(index_sets), dtype=int)
+        for k, indices in enumerate(index_sets):
+            degrees[:k] = np.maximum(degrees[:k], indices[:, :k].max(axis=0))
+        self.degrees: list[int] = degrees.tolist()  # of each coordinate, as later components read it
+        self.starts = list(accumulate(self.degrees, initial=1))
+        self.offsets = SharedTerms.of([terms.offset_terms for terms in self.components], self.starts)
+        self.rising = SharedTerms.of([terms.rising_terms for terms in self.components], self.starts)
+        self.width = 2 * self.starts[-1] + len(self.offsets.products) + len(self.rising.products)
+
+
+def layout_of(index_sets: Sequence[Indices]) -> Layout:
+    return _cached_layout(tuple(indices.astype(np.int8).tobytes() for indices in index_sets))
+
+
+@lru_cache(maxsize=32)
+def _cached_layout(packed: tuple[bytes, ...]) -> Layout:
+    return Layout([np.frombuffer(data, np.int8).reshape(-1, k + 1) for k, data in enumerate(packed)])

@@ -1,0 +1,133 @@
+"""Newton and quasi-Newton descent, one iterate at a time, so that a fit can be watched and cancelled."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.maps.params import OptimizationParams
+
+MEMORY = {"Newton": 0, "BFGS": None, "L-BFGS-B": 20}  # how many past steps correct the Hessian
+ROUNDING = 1e-14
+NEGLIGIBLE = 1e-7  # nats; a stalled search that expects no more than this has arrived
+
+Solver: TypeAlias = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Point:
+    coefficients: Array
+    value: float
+    loss: float  # the value without its penalty
+    gradient: Array
+    solve: Solver | None  # applies a positive definite stand-in for the inverse Hessian
+
+
+Objective: TypeAlias = Callable[[Array, bool], Point]  # (coefficients, whether `solve` is wanted)
+
+
+@dataclass(frozen=True)
+class Iterate:
+    coefficients: Array
+    loss: float
+    summary: dict[str, Any]
+    finished: bool
+
+
+def inverse_root(matrix: Array) -> Array:
+    """W with W'W the inverse of a symmetric matrix, of which the upper triangle is read.
+
+    Negative curvature is flipped, so that a Newton step leaves a saddle instead of seeking it.
+    """
+    scale = 1 / np.sqrt(np.maximum(np.abs(matrix.diagonal()), 1e-100))
+    scaled = matrix.T * scale * scale[:, None]
+    scaled.flat[:: len(scaled) + 1] += 1e-14
+    try:
+        return np.linalg.inv(np.linalg.cholesky(scaled)) * scale
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(scaled)
+        return vectors.T / np.sqrt(np.maximum(np.abs(values), 1e-12))[:, None] * scale
+
+
+def descend(
+    objective: Objective, start: Array, options: OptimizationParams, optimizer: str
+) -> Iterator[Iterate]:
+    """Iterates from `start` on. The quasi-Newton methods correct the Hessian found at the start."""
+    point = objective(start, True)
+    if not np.isfinite(point.value):
+        raise ValueError(
+            "The training objective is not finite at the start. The reference must have a positive density "
+            "at every standardised sample."
+        )
+    solve, memory = point.solve, deque[tuple[Array, Array]](maxlen=MEMORY[optimizer])
+
+    def iterate(steps: int, message: str, success: bool = False, finished: bool = True) -> Iterate:
+        largest = float(np.abs(point.gradient).max())
+        summary = {
+            "success": success,
+            "message": message,
+            "nit": steps,
+            "fun": point.value,
+            "grad_norm": largest,
+        }
+        return Iterate(point.coefficients, point.loss, summary, finished)
+
+    for steps in range(options.maxiter + 1):
+        if np.abs(point.gradient).max() <= options.gtol:
+            yield iterate(steps, "The gradient is within gtol.", success=True)
+            return
+        if steps == options.maxiter:
+            yield iterate(steps, f"The gradient was still above gtol after maxiter = {steps} steps.")
+            return
+        yield iterate(steps, "Training has not finished.", finished=False)
+        solve = point.solve or solve
+        assert solve
+        direction = -_corrected_solve(point.gradient, memory, solve)
+        gain = -float(point.gradient @ direction)
+        # A Newton step this small is nearly always the last, and then its Hessian would go unused.
+        curvature = optimizer == "Newton" and (gain > 0.1 * options.gtol or point.solve is None)
+        following = _line_search(objective, point, direction, gain, curvature)
+        if following is None and memory:
+            memory.clear()
+            solve = objective(point.coefficients, True).solve
+        elif following is None:
+            message = f"No step lowers the objective; about {gain / 2:.1e} was left to gain."
+            yield iterate(steps, message, success=gain < NEGLIGIBLE)
+            return
+        else:
+            move, change = following.coefficients - point.coefficients, following.gradient - point.gradient
+            if move @ change > 0:
+                memory.append((move, change))
+            point = following
+
+
+def _corrected_solve(gradient: Array, memory: deque[tuple[Array, Array]], solve: Solver) -> Array:
+    """The BFGS two-loop recursion."""
+    shares = []
+    for move, change in reversed(memory):
+        shares.append(move @ gradient / (move @ change))
+        gradient = gradient - shares[-1] * change
+    result = solve(gradient)
+    for (move, change), share in zip(memory, reversed(shares), strict=True):
+        result = result + (share - change @ result / (move @ change)) * move
+    return result
+
+
+def _line_search(
+    objective: Objective, point: Point, direction: Array, gain: float, curvature: bool
+) -> Point | None:
+    length, noise = 1.0, ROUNDING * max(1.0, abs(point.value))
+    for _ in range(30):
+        trial = objective(point.coefficients + length * direction, curvature)
+        rise = trial.value - point.value
+        if rise < -1e-4 * length * gain:
+            return trial
+        if length * gain < 100 * noise:  # the value can no longer tell, but the gradient can
+            closer = np.abs(trial.gradient).max() < 0.9 * np.abs(point.gradient).max()
+            return trial if closer and rise < 1e4 * noise else None
+        parabola = 0.5 * length * gain / (rise + length * gain) if np.isfinite(rise) else 0.0
+        length *= min(max(parabola, 0.15), 0.5)
+    return None

@@ -1,0 +1,153 @@
+"""The monotone triangular map as a stage.
+
+    S_k(x) = sum of the terms constant in x_k  +  integral_0^{x_k} (softplus(d_k f_k(x_<k, t)) + epsilon) dt
+
+Baptista, Marzouk and Zahm, "On the representation and learning of monotone triangular transport maps".
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.core.parallel import map_threads, row_blocks
+from knothe.core.stage import Stage
+from knothe.maps import roots
+from knothe.maps.basis import Features, MapBasis
+from knothe.maps.derivatives import Block, Derivatives, Nodes
+from knothe.maps.rectifier import QUICK_TOLERANCE, Integrand
+
+
+@dataclass(frozen=True, eq=False)
+class MonotoneMap(Stage):
+    basis: MapBasis
+    coefficients: Sequence[Array]
+
+    kind = "map.monotone"
+    name = "triangular map"
+
+    def __post_init__(self) -> None:
+        blocks = tuple(np.array(block, dtype=float) for block in self.coefficients)
+        shapes, expected = (
+            [block.shape for block in blocks],
+            [(len(terms),) for terms in self.basis.index_sets],
+        )
+        if shapes != expected:
+            raise ValueError(f"The coefficients must have the shapes {expected}, got {shapes}.")
+        for block in blocks:
+            if not np.isfinite(block).all():
+                raise ValueError("The coefficients must be finite.")
+            block.flags.writeable = False
+        object.__setattr__(self, "coefficients", blocks)
+
+    @classmethod
+    def identity(cls, basis: MapBasis) -> "MonotoneMap":
+        return cls(basis, basis.identity())
+
+    @property
+    def dim(self) -> int:
+        return self.basis.dim
+
+    @property
+    def formula(self) -> str:
+        return f"Sₖ(u) = fₖ(u₁…uₖ₋₁) + ∫ [softplus(∂ₖfₖ(u₁…uₖ₋₁, t)) + {self.basis.epsilon:g}] dt, t from 0 to uₖ"
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(map(len, self.coefficients))
+
+    @property
+    def is_identity(self) -> bool:
+        return all(map(np.array_equal, self.coefficients, self.basis.identity()))
+
+    @property
+    def flat(self) -> Array:
+        return np.concatenate(self.coefficients)
+
+    def with_flat(self, flat: Array) -> "MonotoneMap":
+        if flat.shape != (self.n_parameters,):
+            raise ValueError(f"The coefficients must have shape ({self.n_parameters},), got {flat.shape}.")
+        return MonotoneMap(
+            self.basis, np.split(flat, np.cumsum([len(c) for c in self.coefficients[:-1]], dtype=int))
+        )
+
+    def internals(self) -> dict[str, Array]:
+        arrays = {}
+        for k, (block, indices) in enumerate(zip(self.coefficients, self.basis.index_sets, strict=True), 1):
+            arrays |= {f"coefficients {k}": block, f"multi-indices {k}": indices.astype(int)}
+        return arrays
+
+    def forward(self, x: Array) -> tuple[Array, Array]:
+        z, log_slopes = np.empty(x.shape, order="F"), np.empty(x.shape, order="F")
+
+        def work(rows: slice) -> None:
+            block = np.asfortranarray(x[rows])
+            features = Features(self.basis, len(block))
+            for k in range(self.dim):
+                offset, weights = self._given_earlier(k, features)
+                integral, slope = Integrand(self.basis.rectifiers[k], weights).integrate(block[:, k])
+                np.add(offset, integral, out=z[rows, k])
+                np.log(slope, out=log_slopes[rows, k])
+                features.add(k, block[:, k])
+
+        self._each_block(work, len(x))
+        return z, log_slopes
+
+    def inverse(self, z: Array) -> Array:
+        x = np.empty(z.shape, order="F")
+
+        def work(rows: slice) -> None:
+            features = Features(self.basis, rows.stop - rows.start)
+            for k in range(self.dim):
+                offset, weights = self._given_earlier(k, features)
+                x[rows, k] = roots.solve(self.basis.rectifiers[k], weights, z[rows, k] - offset)
+                features.add(k, x[rows, k])
+
+        self._each_block(work, len(z))
+        return x
+
+    def pull_score(self, x: Array, score: Array) -> Array:
+        pulled = np.empty(x.shape, order="F")
+
+        def work(rows: slice) -> None:
+            pulled[rows] = self._pull_block(np.asfortranarray(x[rows]), score[rows])
+
+        self._each_block(work, len(x))
+        return pulled
+
+    def _pull_block(self, x: Array, score: Array) -> Array:
+        """Reverse-mode differentiation, from the components back through the products to the factors."""
+        basis, layout = self.basis, self.basis.layout
+        features, pulled = Features.of(basis, x), np.empty_like(x)
+        by_offset, by_rising = np.zeros_like(features.offsets), np.zeros_like(features.rising)
+        for k, (terms, rectifier) in enumerate(zip(layout.components, basis.rectifiers, strict=True)):
+            coefficients, nodes = self.coefficients[k], Nodes(rectifier, x[:, k], QUICK_TOLERANCE)
+            local = Derivatives(
+                terms, rectifier, Block(*features.of_component(k), nodes), coefficients, False
+            )
+            u_slope = Integrand(rectifier, local.weights).argument_slope(nodes.width) * (
+                nodes.width == nodes.x
+            )
+            pulled[:, k] = score[:, k] * local.slope + local.log_slope_by_u * u_slope
+            by_offset[layout.offsets.rows[k]] += coefficients[terms.offset, None] * score[:, k]
+            shares = -coefficients[terms.rising, None] * local.by_weight(-score[:, k])[terms.factor]
+            for row, share in zip(np.arange(len(by_rising))[layout.rising.rows[k]], shares, strict=True):
+                by_rising[row] += share  # one product may serve several terms
+        by_table = layout.offsets.products.pull_back(features.table, by_offset)
+        by_clamped = layout.rising.products.pull_back(features.clamped_table, by_rising)
+        for k, order in enumerate(layout.degrees):
+            if order:
+                own, free = slice(*layout.starts[k : k + 2]), basis.clamp(k, x[:, k]) == x[:, k]
+                by_factor = by_table[own] + by_clamped[own] * free
+                pulled[:, k] += np.einsum("jn,jn->n", by_factor, basis.factor_slopes(k, order, x[:, k]))
+        return pulled
+
+    def _given_earlier(self, k: int, features: Features) -> tuple[Array, Array]:
+        """The offset and the weights a_j of component k."""
+        terms, coefficients = self.basis.layout.components[k], self.coefficients[k]
+        offset_products, rising_products = features.of_component(k)
+        return coefficients[terms.offset] @ offset_products, terms.weights(coefficients, rising_products)
+
+    def _each_block(self, work: Callable[[slice], None], count: int) -> None:
+        map_threads(work, row_blocks(count, self.basis.block_rows))
