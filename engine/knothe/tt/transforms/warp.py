@@ -1,0 +1,50 @@
+"""Skew each axis and change the weight of its tails."""
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.tt.backend import Tensor, namespace
+from knothe.tt.transforms.base import Parameter, Transform
+
+
+class SinhArcsinhWarp(Transform):
+    """z_k = sinh(exp(s_k) asinh(x_k) + b_k). Parameters: all s, then all b.
+
+    >>> SinhArcsinhWarp(1)(np.array([0.75]), np.array([np.log(2), 0.0]))[0].round(9)
+    array([1.875])
+    """
+
+    label = "Sinh-arcsinh warp"
+    explanation = "Reshapes each axis alone: s sets the weight of its tails and b its skew."
+    formula = "zₖ = sinh(exp(sₖ) asinh(xₖ) + bₖ)"
+    elementwise = True
+    triangular = True
+
+    def parameters(self) -> list[Parameter]:
+        axes = range(1, self.dim + 1)
+        return [
+            *(Parameter(f"tails s{k}", 0.0, -1.0, 1.0) for k in axes),
+            *(Parameter(f"skew b{k}", 0.0, -1.5, 1.5) for k in axes),
+        ]
+
+    def push(self, x: Tensor, params: Tensor) -> tuple[Tensor, Tensor]:
+        xp, s, b = namespace(x), params[..., : self.dim], params[..., self.dim :]
+        before = xp.asinh(x)
+        after = xp.exp(s) * before + b
+        return xp.sinh(after), s + _log_twice_cosh(after) - _log_twice_cosh(before)
+
+    def pull(self, z: Tensor, params: Tensor) -> Tensor:
+        xp, s, b = namespace(z), params[..., : self.dim], params[..., self.dim :]
+        return xp.sinh((xp.asinh(z) - b) * xp.exp(-s))
+
+    def gradients(self, x: Array, params: Array, grad_z: Array) -> tuple[Array, Array]:
+        power, before = np.exp(params[: self.dim]), np.asinh(x)
+        after = power * before + params[self.dim :]
+        grad_after = grad_z * np.cosh(after) + np.tanh(after)
+        root = np.cosh(before)
+        grad_s = power * (grad_after * before).sum(axis=0) + len(x)
+        return (grad_after * power - x / root) / root, np.concatenate([grad_s, grad_after.sum(axis=0)])
+
+
+def _log_twice_cosh(t: Tensor) -> Tensor:
+    return namespace(t).logaddexp(t, -t)
