@@ -96,4 +96,6 @@ class AdaptiveMap(TriangularMap):
             for part in (train, validation)
         )
         basis = MapBasis.of(self.params, train)
-        return FactorTable(basis, train, order), FactorTable(basis, validation, order)
+        return FactorTable(basis, train, order, self.params.identity_ridge), FactorTable(
+            basis, validation, order
+        )

@@ -26,7 +26,7 @@ class MapBasis(Stateful):
 
     0. past which its own component is linear in it,
     1. past which its factors are linear, as later components read them,
-    2. to which it is clamped inside later rectifiers.
+    2. to which it is clamped in later rectifiers and in products with other columns.
     """
 
     index_sets: tuple[Indices, ...]
@@ -46,8 +46,8 @@ class MapBasis(Stateful):
         shared = tuple(index_sets), params.rectifier_epsilon, params.quadrature
         if params.tail_quantile is None:
             return cls(*shared, params.sigma, None)
-        # A tail must hold enough rows to pin its line down, but an offset needs fewer than a slope does.
-        levels = np.array([params.tail_quantile, min(params.tail_quantile, 20 / len(rows)), 0])
+        # With many rows, a thinner tail is enough to pin down the line along which an offset goes on.
+        levels = params.tail_quantile * np.array([1, min(max(2000 / len(rows), 0.1), 1), 0])
         ranks = np.rint(levels * (len(rows) - 1)).astype(int)
         ordered = np.sort(rows, axis=0)
         edges = np.stack([ordered[ranks], ordered[-1 - ranks]], axis=1)
@@ -103,6 +103,20 @@ class MapBasis(Stateful):
     def factor_values(self, k: int, order: int, x: Array, own: bool = False) -> Array:
         return factors_of(order, self.sigma).values(x, *self._range(0 if own else 1, k))
 
+    def tabulate(self, k: int, x: Array, out: Array) -> None:
+        """Fill `out`, shape (2, order, n), with the factors of column k, as it is and clamped."""
+        order = out.shape[1]
+        out[:] = self.factor_values(k, order, x)
+        if self.edges is not None:
+            clamped = self.clamp(k, x)
+            if len(moved := np.flatnonzero(clamped != x)):
+                out[1][:, moved] = self.factor_values(k, order, clamped[moved])
+
+    def factor_sizes(self, k: int, order: int) -> Array:
+        """The mean square of 1, psi_1, ..., over the training range of column k, and at least 1."""
+        values = self.factor_values(k, order, np.linspace(*self._range(2, k), 17))
+        return np.append(1, np.maximum((values**2).mean(axis=1), 1))
+
     def factor_slopes(self, k: int, order: int, x: Array) -> Array:
         return factors_of(order, self.sigma).slopes(x.clip(*self._range(1, k)))
 
@@ -121,11 +135,10 @@ class Features:
 
     def __init__(self, basis: MapBasis, count: int) -> None:
         self._basis, layout = basis, basis.layout
-        self.table = np.empty((layout.starts[-1], count))
-        self.clamped_table = self.table if basis.edges is None else np.empty_like(self.table)
+        self.table = np.empty((2, layout.starts[-1], count))
         self.offsets = np.empty((len(layout.offsets.products), count))
         self.rising = np.empty((len(layout.rising.products), count))
-        self.table[0] = self.clamped_table[0] = 1
+        self.table[:, 0] = 1
         self._multiply(0)
 
     @classmethod
@@ -137,15 +150,9 @@ class Features:
 
     def add(self, k: int, x: Array) -> None:
         basis, layout = self._basis, self._basis.layout
-        if not (order := layout.degrees[k]):
+        if not layout.degrees[k]:
             return
-        own = slice(layout.starts[k], layout.starts[k + 1])
-        self.table[own] = basis.factor_values(k, order, x)
-        if self.clamped_table is not self.table:
-            self.clamped_table[own] = self.table[own]
-            clamped = basis.clamp(k, x)
-            if len(moved := np.flatnonzero(clamped != x)):
-                self.clamped_table[own, moved] = basis.factor_values(k, order, clamped[moved])
+        basis.tabulate(k, x, self.table[:, layout.starts[k] : layout.starts[k + 1]])
         self._multiply(k + 1)
 
     def of_component(self, k: int) -> tuple[Array, Array]:
@@ -155,8 +162,6 @@ class Features:
 
     def _multiply(self, k: int) -> None:
         layout = self._basis.layout
-        for shared, table, out in (
-            (layout.offsets, self.table, self.offsets),
-            (layout.rising, self.clamped_table, self.rising),
-        ):
+        table = self.table.reshape(-1, self.table.shape[2])
+        for shared, out in ((layout.offsets, self.offsets), (layout.rising, self.rising)):
             shared.products.values(table, shared.fresh[k], out[shared.fresh[k]])

@@ -49,13 +49,13 @@ class SharedTerms:
     rows: list[Positions | slice]
 
     @classmethod
-    def of(cls, needs: Sequence[Sequence[Term]], starts: Sequence[int]) -> "SharedTerms":
+    def of(cls, needs: Sequence[Sequence[Term]], starts: Sequence[int], in_rectifier: bool) -> "SharedTerms":
         terms = sorted({term for need in needs for term in need}, key=_rank)
         position = {term: i for i, term in enumerate(terms)}
         edges = np.searchsorted([_rank(term)[0] for term in terms], np.arange(-1, len(needs))).tolist()
         rows = [[position[term] for term in need] for need in needs]
         return cls(
-            Products(terms, starts),
+            Products(terms, starts, in_rectifier),
             [slice(edges[k], edges[k + 1]) for k in range(len(needs))],
             # A total-order offset uses the leading products, and a slice is not copied.
             [slice(len(own)) if own == list(range(len(own))) else np.array(own) for own in rows],
@@ -70,8 +70,8 @@ class Layout:
             degrees[:k] = np.maximum(degrees[:k], indices[:, :k].max(axis=0))
         self.degrees: list[int] = degrees.tolist()  # of each coordinate, as later components read it
         self.starts = list(accumulate(self.degrees, initial=1))
-        self.offsets = SharedTerms.of([terms.offset_terms for terms in self.components], self.starts)
-        self.rising = SharedTerms.of([terms.rising_terms for terms in self.components], self.starts)
+        self.offsets = SharedTerms.of([terms.offset_terms for terms in self.components], self.starts, False)
+        self.rising = SharedTerms.of([terms.rising_terms for terms in self.components], self.starts, True)
         self.width = 2 * self.starts[-1] + len(self.offsets.products) + len(self.rising.products)
 
 

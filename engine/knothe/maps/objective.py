@@ -9,7 +9,6 @@ from knothe.core.arrays import Array
 from knothe.maps.derivatives import Block, Derivatives
 from knothe.maps.layout import ComponentTerms
 from knothe.maps.optimize import Point, Solver, inverse_root
-from knothe.maps.params import MapParams
 from knothe.maps.rectifier import Rectifier
 
 
@@ -30,19 +29,20 @@ class ComponentObjective:
         rectifier: Rectifier,
         blocks: Callable[[], Iterable[Block]],
         moments: Moments,
-        params: MapParams,
+        reg_cst: float,
+        ridge: Array,
     ) -> None:
         self.terms, self.rectifier, self._blocks, self._moments = terms, rectifier, blocks, moments
-        self._to_zero, self._to_identity = params.optimization.reg_cst, params.identity_ridge / moments.count
-        self._ridge = 2 * (self._to_zero + self._to_identity)
+        self._to_zero, self._to_identity = reg_cst, ridge
+        self._ridge = 2 * (reg_cst + ridge)
         self.identity = np.zeros(terms.size)
         self.identity[terms.linear] = rectifier.coefficient_for(1.0)
-        self._offset_root = inverse_root(moments.gram + self._ridge * np.eye(len(moments.gram)))
+        self._offset_root = inverse_root(moments.gram + np.diag(self._ridge[terms.offset]))
 
     def regression(self) -> Array:
         """The best map with a constant slope, in closed form: a far better start than the identity."""
         explained = self._offset_root @ self._moments.with_x
-        variance = max(self._moments.square - explained @ explained + self._ridge, 1e-16)
+        variance = max(self._moments.square - explained @ explained + self._ridge[self.terms.linear], 1e-16)
         slope = max(variance**-0.5, 1.1 * self.rectifier.epsilon)
         coefficients = np.zeros(self.terms.size)
         coefficients[self.terms.linear] = self.rectifier.coefficient_for(slope)
@@ -87,7 +87,7 @@ class ComponentObjective:
 
         def solve(gradient: Array) -> Array:
             if not roots:  # a rejected or final point never gets here
-                roots.append(inverse_root(own + self._ridge * np.eye(len(own)) - cross.T @ cross))
+                roots.append(inverse_root(own + np.diag(self._ridge[terms.rising]) - cross.T @ cross))
             slack = self._offset_root @ gradient[terms.offset]
             result = np.empty(terms.size)
             result[terms.rising] = rising = roots[0] @ (gradient[terms.rising] - slack @ cross) @ roots[0]

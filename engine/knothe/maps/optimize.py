@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 
 from knothe.core.arrays import Array
 from knothe.maps.params import OptimizationParams
@@ -45,11 +46,11 @@ def inverse_root(matrix: Array) -> Array:
     scale = 1 / np.sqrt(np.maximum(np.abs(matrix.diagonal()), 1e-100))
     scaled = matrix.T * scale * scale[:, None]
     scaled.flat[:: len(scaled) + 1] += 1e-14
-    try:
-        return np.linalg.inv(np.linalg.cholesky(scaled)) * scale
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(scaled)
-        return vectors.T / np.sqrt(np.maximum(np.abs(values), 1e-12))[:, None] * scale
+    factor, failed = lapack.dpotrf(scaled, lower=True)
+    if not failed:
+        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0] * scale if len(scale) else factor
+    values, vectors = np.linalg.eigh(scaled)
+    return vectors.T / np.sqrt(np.maximum(np.abs(values), 1e-12))[:, None] * scale
 
 
 def descend(

@@ -134,12 +134,14 @@ class MonotoneMap(Stage):
             shares = -coefficients[terms.rising, None] * local.by_weight(-score[:, k])[terms.factor]
             for row, share in zip(np.arange(len(by_rising))[layout.rising.rows[k]], shares, strict=True):
                 by_rising[row] += share  # one product may serve several terms
-        by_table = layout.offsets.products.pull_back(features.table, by_offset)
-        by_clamped = layout.rising.products.pull_back(features.clamped_table, by_rising)
+        table = features.table.reshape(-1, len(x))
+        by_table = layout.offsets.products.pull_back(table, by_offset)
+        by_table += layout.rising.products.pull_back(table, by_rising)
+        by_plain, by_clamped = by_table.reshape(features.table.shape)
         for k, order in enumerate(layout.degrees):
             if order:
                 own, free = slice(*layout.starts[k : k + 2]), basis.clamp(k, x[:, k]) == x[:, k]
-                by_factor = by_table[own] + by_clamped[own] * free
+                by_factor = by_plain[own] + by_clamped[own] * free
                 pulled[:, k] += np.einsum("jn,jn->n", by_factor, basis.factor_slopes(k, order, x[:, k]))
         return pulled
 

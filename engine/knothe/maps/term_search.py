@@ -19,7 +19,8 @@ from knothe.maps.layout import ComponentTerms
 from knothe.maps.objective import ComponentObjective, Moments
 from knothe.maps.optimize import descend, inverse_root
 from knothe.maps.params import MapParams
-from knothe.maps.terms import Products, Term
+from knothe.maps.ridge import Ridge
+from knothe.maps.terms import Products, Term, dense_indices
 
 LOOK_AHEAD = 2  # a symmetric dependence has no odd terms, so a degree may rise by two at once
 PATIENCE = 3
@@ -31,17 +32,17 @@ MAX_FACTORS = 4  # in one term
 class FactorTable:
     """Every factor of every column, up to `order`, on some standardised rows."""
 
-    def __init__(self, basis: MapBasis, rows: Array, order: int) -> None:
+    def __init__(self, basis: MapBasis, rows: Array, order: int, identity_ridge: float = 0.0) -> None:
+        self.ridge = Ridge(basis, order, identity_ridge, len(rows))
         self.basis, self.rows, self.order = basis, np.asfortranarray(rows), order
-        self._starts = range(1, 1 + basis.dim * order, order)
-        columns = list(enumerate(self.rows.T))
-        self._plain = self._clamped = self._tabulate(columns)
-        clamped = [(k, basis.clamp(k, x)) for k, x in columns]
-        if not np.array_equal([x for _, x in clamped], self.rows.T):
-            self._clamped = self._tabulate(clamped)
+        self._starts = range(1, 2 + basis.dim * order, order)
+        table = np.ones((2, self._starts[-1], len(rows)))
+        for k, x in enumerate(self.rows.T):
+            basis.tabulate(k, x, table[:, self._starts[k] : self._starts[k + 1]])
+        self._table = table.reshape(-1, len(rows))
 
-    def products(self, terms: Sequence[Term], clamped: bool = False) -> Array:
-        return Products(terms, self._starts).values(self._clamped if clamped else self._plain)
+    def products(self, terms: Sequence[Term], in_rectifier: bool = False) -> Array:
+        return Products(terms, self._starts, in_rectifier).values(self._table)
 
     def block(self, terms: ComponentTerms, k: int) -> Block:
         nodes = Nodes(self.basis.rectifier(k, terms.order), self.rows[:, k])
@@ -52,10 +53,6 @@ class FactorTable:
         return Derivatives(
             split, self.basis.rectifier(k, split.order), self.block(split, k), coefficients, False
         )
-
-    def _tabulate(self, columns: list[tuple[int, Array]]) -> Array:
-        factors = [self.basis.factor_values(k, self.order, x) for k, x in columns]
-        return np.vstack([np.ones(len(self.rows)), *factors])
 
 
 @dataclass(frozen=True)
@@ -101,9 +98,9 @@ def _refit(
     block, count = train.block(split, k), len(x)
     offsets = block.offset_products
     moments = Moments(count, offsets @ offsets.T / count, offsets @ x / count, x @ x / count)
-    objective = ComponentObjective(
-        split, train.basis.rectifier(k, split.order), lambda: [block], moments, params
-    )
+    ridge = train.ridge.weights(dense_indices(terms, k + 1))
+    rectifier, reg_cst = train.basis.rectifier(k, split.order), params.optimization.reg_cst
+    objective = ComponentObjective(split, rectifier, lambda: [block], moments, reg_cst, ridge)
     rough = replace(params.optimization, gtol=2e-3, maxiter=8)  # only the final choice needs every digit
     [fit] = deque(descend(objective, objective.regression() if start is None else start, rough, "Newton"), 1)
     held_out = validation.derivatives(terms, k, fit.coefficients).loss / len(validation.rows)

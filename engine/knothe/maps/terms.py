@@ -71,12 +71,18 @@ def dense_indices(terms: Sequence[Term], dim: int) -> Indices:
 
 
 class Products:
-    """Terms as products of rows of a factor table, whose row 0 is 1 and row starts[k] + j - 1 is psi_j(x_k)."""
+    """Terms as products of rows of a factor table.
 
-    def __init__(self, terms: Sequence[Term], starts: Sequence[int]) -> None:
-        width = max([1, *map(len, terms)])
-        slots = [[starts[k] + degree - 1 for k, degree in term] + [0] * (width - len(term)) for term in terms]
-        self.slots = np.array(slots, dtype=np.intp).reshape(-1, width).T.copy()
+    Row 0 of the table is 1 and row starts[k] + j - 1 is psi_j(x_k); from row starts[-1] on, all that
+    comes again for the clamped x. Only a lone factor outside the rectifier reads the first half, so
+    that nothing grows faster than linearly.
+    """
+
+    def __init__(self, terms: Sequence[Term], starts: Sequence[int], in_rectifier: bool) -> None:
+        self.slots = np.zeros((max([1, *map(len, terms)]), len(terms)), dtype=np.intp)
+        for i, term in enumerate(terms):
+            half = starts[-1] if in_rectifier or len(term) > 1 else 0
+            self.slots[: len(term), i] = [half + starts[k] + degree - 1 for k, degree in term]
 
     def __len__(self) -> int:
         return self.slots.shape[1]

@@ -16,6 +16,7 @@ from knothe.maps.derivatives import Block, Derivatives, Nodes
 from knothe.maps.objective import ComponentObjective, Moments
 from knothe.maps.optimize import Point, descend
 from knothe.maps.params import MapParams
+from knothe.maps.ridge import Ridge
 from knothe.maps.stage import MonotoneMap
 
 CACHED_CELLS = 30_000_000  # past this, blocks are built again for each pass
@@ -83,13 +84,14 @@ class Design:
                 part = products[chosen]
                 grams[k] += part @ part.T / count
         squares = np.einsum("ij,ij->j", self.rows, self.rows) / count
-        objectives = []
+        order = max(int(indices.max()) for indices in basis.index_sets)
+        ridge, objectives = Ridge(basis, order, params.identity_ridge, count), []
         for k, (terms, rows) in enumerate(zip(basis.layout.components, own_rows, strict=True)):
             gram = grams[k] if k in sparse else grams[-1][rows, rows]
             moments = Moments(count, gram, with_x[rows, k], squares[k])
-            objectives.append(
-                ComponentObjective(terms, basis.rectifiers[k], partial(self.blocks, k), moments, params)
-            )
+            weights = ridge.weights(basis.index_sets[k])
+            own = terms, basis.rectifiers[k], partial(self.blocks, k), moments
+            objectives.append(ComponentObjective(*own, params.optimization.reg_cst, weights))
         return objectives
 
 

@@ -40,11 +40,17 @@ class Expansion:
     def basis_matrix(self, x: Data) -> Array:
         """Each term at each row, shape (n, terms)."""
         rows, basis = query_rows(x, default_columns(self.input_dim)), self._stage.basis
-        products = np.ones((len(self.coeffs), len(rows)))
-        for k, degrees in enumerate(basis.index_sets[self.input_dim - 1].T):
+        indices, last = basis.index_sets[self.input_dim - 1], self.input_dim - 1
+        lone = np.count_nonzero(indices, axis=1) == 1
+        products = np.ones((len(indices), len(rows)))
+        for k, degrees in enumerate(indices.T):
             if degrees.any():
-                factors = basis.factor_values(k, int(degrees.max()), rows[:, k], own=k == self.input_dim - 1)
-                products[degrees > 0] *= factors[degrees[degrees > 0] - 1]
+                table, used = np.empty((2, degrees.max(), len(rows))), degrees > 0
+                if k == last:
+                    table[:] = basis.factor_values(k, table.shape[1], rows[:, k], own=True)
+                else:
+                    basis.tabulate(k, rows[:, k], table)
+                products[used] *= table[np.where(lone[used], 0, 1), degrees[used] - 1]
         return products.T
 
     def evaluate(self, x: Data) -> Array:
