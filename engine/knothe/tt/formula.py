@@ -16,7 +16,7 @@ from knothe.tt.basis import GaussianBasis, bump_integrals, gram_matrix
 from knothe.tt.transforms.base import Transform, check_shapes
 
 FORMS = ("born", "mixture")
-BLOCK_CELLS = 2**18  # of the largest temporary, so that it stays in cache
+BLOCK_CELLS = 2**16  # of the largest temporary, so that it stays in cache
 BLOCK_PARAMETERS = 2**21
 
 
