@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import expit
 
 from knothe.core.arrays import Array, Column, Data, as_floats, column_indices, query_rows, training_rows
 from knothe.core.stage import Stage
@@ -46,29 +47,34 @@ def named_bounds(bounds: Bounds | None, columns: Sequence[str]) -> dict[int, Ran
 class Unbound(Stage):
     """log(x - low) - log(high - x), leaving out a side that is infinite.
 
-    A value exactly on a bound, as a rounded one often is, counts as lying `margin` inside it.
+    A value exactly on a bound, as a rounded one often is, counts as lying `margin` inside it. A log goes on
+    as a straight line past `reach` from its bound, so that samples cannot explode.
     """
 
     low: Array
     high: Array
     margin: Array
+    reach: Array
 
     kind = "unbound"
     name = "log or logit"
     formula = "u = log(x − low) − log(high − x), for each bound that a column has"
 
     def __post_init__(self) -> None:
-        same_shape = self.low.ndim == 1 and self.low.shape == self.high.shape == self.margin.shape
+        arrays = np.array([self.low, self.high, self.margin, self.reach], dtype=float)
         if not (
-            same_shape and np.all(self.low < self.high) and np.all((self.margin > 0) & (self.margin < np.inf))
+            arrays.ndim == 2
+            and np.all(self.low < self.high)
+            and np.all((arrays[2:] > 0) & (arrays[2:] < np.inf))
         ):
-            raise ValueError("Bounds need low < high and a positive margin for each column.")
+            raise ValueError("Bounds need low < high, and a positive margin and reach, for each column.")
 
     @classmethod
     def of(cls, rows: Array, low: Array, high: Array) -> "Unbound":
-        gaps = np.minimum(rows - low, high - rows)
+        gaps, span = np.minimum(rows - low, high - rows), np.ptp(rows, axis=0)
         nearest = np.where(gaps > 0, gaps, np.inf).min(axis=0)
-        return cls(low, high, np.minimum(nearest, np.ptp(rows, axis=0)) / 4)
+        reach = np.where(np.isfinite(high - low), high - low, gaps.max(axis=0))
+        return cls(low, high, np.minimum(nearest, span) / 4, np.where(np.isfinite(reach), reach, span))
 
     @property
     def dim(self) -> int:
@@ -81,26 +87,32 @@ class Unbound(Stage):
     def forward(self, x: Array) -> tuple[Array, Array]:
         u, log_slopes = np.array(x, order="F"), np.zeros(x.shape, order="F")
         for k, gaps in self._gaps(x):
-            u[:, k] = sum(sign * np.log(gap) for sign, gap in gaps)
-            log_slopes[:, k] = np.logaddexp.reduce([-np.log(gap) for _, gap in gaps])
+            bent = [np.minimum(gap, self.reach[k]) for _, gap in gaps]
+            u[:, k] = sum(
+                sign * (np.log(near) + (gap / near - 1)) for (sign, gap), near in zip(gaps, bent, strict=True)
+            )
+            log_slopes[:, k] = np.logaddexp.reduce(-np.log(bent))
         return u, log_slopes
 
     def inverse(self, z: Array) -> Array:
         x = np.array(z, order="F")
         for k, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
-            u = z[:, k].clip(-700, 700)
+            u = z[:, k]
             if np.isfinite([low, high]).all():
-                gap = (high - low) / (1 + np.exp(np.abs(u)))  # from the nearer bound, to keep its digits
+                gap = (high - low) * expit(-np.abs(u))  # from the nearer bound, to keep its digits
                 x[:, k] = np.where(u < 0, low + gap, high - gap)
             elif np.isfinite([low, high]).any():
-                x[:, k] = low + np.exp(u) if np.isfinite(low) else high - np.exp(-u)
+                sign, end = (1, low) if np.isfinite(low) else (-1, high)
+                bent = np.minimum(sign * u, np.log(self.reach[k]))
+                x[:, k] = end + sign * np.exp(bent) * (1 + (sign * u - bent))
         return x
 
     def pull_score(self, x: Array, score: Array) -> Array:
         pulled = score.copy()
         for k, gaps in self._gaps(x):
-            slope = sum(1 / gap for _, gap in gaps)
-            pulled[:, k] = score[:, k] * slope - sum(sign / gap**2 for sign, gap in gaps) / slope
+            slope = sum(1 / np.minimum(gap, self.reach[k]) for _, gap in gaps)
+            bend = sum(sign * (gap <= self.reach[k]) / gap**2 for sign, gap in gaps)
+            pulled[:, k] = score[:, k] * slope - bend / slope
         return pulled
 
     def internals(self) -> dict[str, Array]:
