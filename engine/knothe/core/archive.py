@@ -40,7 +40,8 @@ def archive_bytes(root: Stateful) -> bytes:
     if len(manifest) > MAX_MANIFEST_BYTES or len(arrays) > MAX_ARRAYS or buffer.tell() > MAX_MODEL_BYTES:
         raise ValueError(
             f"A model file holds at most {MAX_MODEL_BYTES:,} bytes in {MAX_ARRAYS:,} arrays, with "
-            f"{MAX_MANIFEST_BYTES:,} of JSON; this needs {buffer.tell():,} in {len(arrays):,}, with {len(manifest):,}."
+            f"{MAX_MANIFEST_BYTES:,} of JSON. This one needs {buffer.tell():,} in {len(arrays):,}, "
+            f"with {len(manifest):,}."
         )
     return buffer.getvalue()
 

@@ -42,7 +42,9 @@ def qq_data(z: Data, max_points: int = 200) -> QQ:
     if count > check_count("max_points", max_points, 2, MAX_ROWS):
         reach = ndtri(0.5 / count)
         ranks = np.unique(np.rint(ndtr(np.linspace(reach, -reach, max_points)) * count - 0.5).astype(int))
-    effective = count / Redundancy.of(rows).factor
+    redundancy = Redundancy.of(rows)
+    # Which side of a quantile a Gaussian chain is on is forgotten sooner than its value, by log 2.
+    effective = count / max(1 + np.log(2) * (redundancy.chain.time - 1), redundancy.copies)
     share = (ranks + 1) / (count + 1)
     # A chain's quantiles wander as those of its effective rows do, but its extremes come from all rows.
     sizes = {count, effective}
