@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from knothe.core.arrays import Array
+from knothe.core.parallel import row_blocks
 from knothe.tt.basis import gram_matrix
 
 RUN = 16  # bumps that share one exponential; longer runs would underflow
@@ -58,7 +59,6 @@ def product_weights(left: Array, right: Array) -> Array:
     return weights
 
 
-def row_blocks(count: int, width: int) -> list[slice]:
+def cache_blocks(count: int, width: int) -> list[slice]:
     """Runs of rows whose temporaries, `width` numbers a row, stay in cache."""
-    step = max(16, BLOCK_CELLS // width)
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+    return row_blocks(count, max(16, BLOCK_CELLS // width))

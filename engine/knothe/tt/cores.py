@@ -9,7 +9,7 @@ from knothe.core.arrays import Array
 
 def flipped(cores: Sequence[Array]) -> list[Array]:
     """The same train, read from its other end."""
-    return [np.ascontiguousarray(core.T) for core in reversed(cores)]
+    return [np.ascontiguousarray(core.swapaxes(-1, -3)) for core in reversed(cores)]
 
 
 def right_canonical(cores: Sequence[Array]) -> list[Array]:
@@ -27,7 +27,7 @@ def right_canonical(cores: Sequence[Array]) -> list[Array]:
 
 
 def schmidt_form(cores: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    """Left-orthonormal cores of norm 1 along each bond's singular vectors, and its singular values."""
+    """Left-orthonormal cores of norm 1, and the singular values of the bond after each (the last is [1])."""
     result, spectra, factor = [], [], np.ones((1, 1))
     for core in right_canonical(cores):
         _, size, b = core.shape
@@ -36,14 +36,41 @@ def schmidt_form(cores: Sequence[Array]) -> tuple[list[Array], list[Array]]:
         result.append(columns.reshape(len(factor), size, -1))
         spectra.append(values)
         factor = values[:, None] * rows
-    return result, spectra[:-1]
+    return result, spectra
 
 
 def integrate(core: Array, right: Array) -> Array:
     """Integrate one more axis out of the square: (..., b, b) becomes (..., a, a)."""
-    a, size, b = core.shape
-    half = (core.reshape(a * size, b) @ right).reshape(-1, size * b)
-    return (half @ core.reshape(a, size * b).T).reshape(*right.shape[:-2], a, a)
+    *batch, a, size, b = core.shape
+    half = core.reshape(*batch, a * size, b) @ right
+    product = half.reshape(*batch, -1, size * b) @ core.reshape(*batch, a, size * b).mT
+    return product.reshape(*half.shape[:-2], a, a)
+
+
+def partial_masses(cores: Sequence[Array]) -> tuple[list[Array], Array]:
+    """For k = 0..d, the square of cores k.. integrated, scaled to trace 1; and log Z.
+
+    The cores may have leading axes, for several trains at once.
+    """
+    rights, traces = [np.ones((1, 1))], []
+    for core in reversed(cores):
+        right = integrate(core, rights[-1])
+        traces.append(right.trace(axis1=-2, axis2=-1))
+        rights.append(right / traces[-1][..., None, None])
+    return rights[::-1], np.log(traces).sum(axis=0)
+
+
+def log_mass_and_gradient(cores: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """log Z, and its gradient in each core, for several trains: each core is (trains, a, N, b)."""
+    (rights, log_mass), left, gradients = partial_masses(cores), np.ones((1, 1)), []
+    for core, right in zip(cores, rights[1:], strict=True):
+        trains, a, _, b = core.shape
+        half, tall = (left @ core.reshape(trains, a, -1)).reshape(trains, -1, b), core.reshape(trains, -1, b)
+        left = tall.mT @ half
+        mass = (left * right).sum(axis=(1, 2), keepdims=True)
+        left /= mass
+        gradients.append((half @ (right * (2 / mass))).reshape(core.shape))
+    return log_mass, gradients
 
 
 def matrices_at(core: Array, features: Array) -> Array:

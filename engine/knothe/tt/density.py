@@ -7,11 +7,13 @@ import numpy as np
 
 from knothe.core.arrays import Array, Data, Seed, query_rows, training_rows
 from knothe.core.limits import check_count
+from knothe.core.parallel import serial_blas
+from knothe.core.rounding import rounding_steps, spread
 from knothe.core.splits import split_rows
 from knothe.core.stage import Standardize
 from knothe.core.state import State
 from knothe.core.training import Step, TrainableModel
-from knothe.tt.fitting import Fit
+from knothe.tt.fitting import Fit, Progress
 from knothe.tt.params import MAX_CHAIN_PARAMETERS, MAX_CORE_PARAMETERS, TTParams
 from knothe.tt.rosenblatt import Rosenblatt
 from knothe.tt.stage import FAR, TransformStage
@@ -49,7 +51,7 @@ class TTDensity(TrainableModel):
         rows, columns = training_rows(X)
         _check_size(self.params, len(columns))
         self._train_data, rng = rows, np.random.default_rng(random_state)
-        standardize, steps = _robust_standardize(rows), _rounding_steps(rows)
+        standardize, steps = _robust_standardize(rows), rounding_steps(rows)
         if validation is None:
             parts = [
                 rows[part] for part in split_rows(rows, (1 - HELD_OUT, HELD_OUT), int(rng.integers(2**31)))
@@ -58,10 +60,9 @@ class TTDensity(TrainableModel):
             parts = [rows, query_rows(validation, columns, "validation")]
         if not all(map(len, parts)):
             raise ValueError(f"Training and validation each need rows, got {[len(part) for part in parts]}.")
-        if steps.any():
-            parts = [part + steps * rng.uniform(-0.5, 0.5, part.shape) for part in parts]
+        parts = [spread(part, steps, rng) for part in parts]
         self._parts = [standardize.forward(part)[0].clip(-FAR, FAR) for part in parts]
-        self._fit: Fit | None = Fit.best_start(self._parts[0], self._parts[1], self.params)
+        self._fit: Fit | None = self._new_fit()
         super().__init__([standardize, *self._fit.stages(self._fit.start)], columns)
 
     @classmethod
@@ -93,10 +94,15 @@ class TTDensity(TrainableModel):
         standardize = self.stages[0]
         assert isinstance(standardize, Standardize)
         # The fit holds large caches, which snapshots must not keep alive.
-        fit, self._fit = self._fit or Fit.best_start(self._parts[0], self._parts[1], self.params), None
-        for stages, loss, validation_loss, note, problem in fit.run():
+        run, self._fit = (self._fit or self._new_fit()).run(), None
+        while progress := _next_step(run):
+            stages, loss, validation_loss, note, problem = progress
             losses = float(loss - standardize.log_det), float(validation_loss - standardize.log_det)
             yield Step(self._advance([standardize, *stages]), *losses, note, problem)
+
+    def _new_fit(self) -> Fit:
+        with serial_blas():
+            return Fit.best_start(self._parts[0], self._parts[1], self.params)
 
     @property
     def _rosenblatt(self) -> Rosenblatt:
@@ -136,6 +142,11 @@ class TTDensity(TrainableModel):
         return rows[:, chosen], log_det
 
 
+def _next_step(run: Iterator[Progress]) -> Progress | None:
+    with serial_blas():  # not across a yield, since the caller may never come back
+        return next(run, None)
+
+
 def _check_size(params: TTParams, dim: int) -> None:
     ranks = np.array(params.ranks(dim))
     cores = params.basis_size * (ranks[:-1] @ ranks[1:])
@@ -149,13 +160,3 @@ def _robust_standardize(rows: Array) -> Standardize:
     low, high = np.quantile(rows, [0.05, 0.95], axis=0)
     reach = np.where(high > low, 3 * (high - low), np.inf)
     return Standardize.of(rows.clip(low - reach, high + reach))
-
-
-def _rounding_steps(rows: Array) -> Array:
-    """The step to which each column seems rounded, or 0. Spreading values over it keeps spikes away."""
-    steps = np.zeros(rows.shape[1])
-    for k, column in enumerate(rows.T):
-        gaps = np.diff(np.unique(column))
-        if len(gaps) < min(len(column) / 2, 500):
-            steps[k] = np.quantile(gaps, 0.5, method="lower")
-    return steps

@@ -20,14 +20,14 @@ class TTParams(Stateful):
     basis_size: bumps along each axis.
     transforms: names from `TRANSFORMS`, applied in order to the standardised data.
     max_steps: training normally stops well before this, on held-out likelihood.
-    patience: steps without a better held-out likelihood before it stops.
+    patience: rounds (a few steps each) without a better held-out likelihood before it stops.
     """
 
     rank: int = 8
     basis_size: int = 16
     transforms: tuple[str, ...] = ()
     max_steps: int = 500
-    patience: int = 8
+    patience: int = 2
 
     kind = "tt.params"
 
