@@ -1,0 +1,83 @@
+"""The plots, and functions that give each as a HoloViews object."""
+
+import holoviews as hv
+
+from knothe.core.arrays import Column, column_indices
+from knothe.core.model import Model
+from knothe.experiment import Experiment, Iterate, frames
+from knothe_app.marks import BLUE, GREY, ORANGE, Band, Dots, Image, Line, Plot, ShadedDots
+
+DENSITY = Plot(
+    {
+        "density": Image(),
+        "train": Dots("training rows", color=GREY, size=3.5),
+        "new": Dots("new samples", color=BLUE, size=3.5, alpha=0.55),
+        "held out": ShadedDots(size=3.5),
+    }
+)
+DISPLACEMENT = Plot(
+    {
+        "grid": Line(color=GREY, line_width=1, alpha=0.45),
+        "held out": ShadedDots(size=3.5, alpha=0.7),
+        "arrows": Line(color=BLUE, line_width=1.3),
+    },
+    equal=True,
+)
+REFERENCE = Plot({"held out": ShadedDots(size=3.5), "rings": Line(color=GREY, line_width=1.3)}, equal=True)
+LOSS = Plot(
+    {
+        "entropy": Line("true density", color=GREY, line_dash="dashed", line_width=1.5),
+        "train": Line("train", color=BLUE),
+        "held out": Line("held out", color=ORANGE),
+        "mark": Dots(color=BLUE, size=9),
+        "held-out mark": Dots(color=ORANGE, size=9),
+    },
+    grid=True,
+)
+QQ = Plot(
+    {
+        "band": Band("95% band", color=GREY),
+        "diagonal": Line(color=GREY, line_width=1),
+        "first": Line(color=BLUE),
+        "second": Line(color=ORANGE),
+    }
+)
+
+Subject = Experiment | Model
+Columns = tuple[Column, Column]
+
+
+def _chosen(subject: Subject, pair: Columns) -> tuple[Iterate, tuple[int, int]]:
+    experiment = subject if isinstance(subject, Experiment) else Experiment()
+    if experiment is not subject:
+        experiment.show(subject)
+    iterate = experiment.wait().last
+    indices = column_indices(pair[: iterate.model.dim], iterate.model.columns)
+    return iterate, (indices[0], indices[-1])
+
+
+def density(subject: Subject, pair: Columns = (0, 1), show: str = "fitted") -> hv.Overlay:
+    """Samples over the density. `show` is "fitted", "slice", "true", "difference" or "samples"."""
+    return DENSITY(frames.density_frame(*_chosen(subject, pair), show))
+
+
+def displacement(
+    subject: Subject, pair: Columns = (0, 1), stage: str = "all", morph: float = 0
+) -> hv.Overlay:
+    """Arrows of the map, and the grid a share `morph` of the way through it."""
+    return DISPLACEMENT(frames.displacement_frame(*_chosen(subject, pair), stage, morph))
+
+
+def reference(subject: Subject, pair: Columns = (0, 1)) -> hv.Overlay:
+    """The points in reference space."""
+    return REFERENCE(frames.reference_frame(*_chosen(subject, pair)))
+
+
+def qq(subject: Subject, pair: Columns = (0, 1)) -> hv.Overlay:
+    """Quantiles in reference space against a Gaussian's."""
+    return QQ(frames.qq_frame(*_chosen(subject, pair)))
+
+
+def loss(experiment: Experiment) -> hv.Overlay:
+    """Train and held-out loss over the steps of the fit."""
+    return LOSS(frames.loss_frame(experiment.wait()))

@@ -1,0 +1,217 @@
+"""Settings, and the fit that follows them."""
+
+import copy
+import time
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import param
+
+from knothe.core.arrays import Data, query_rows
+from knothe.core.model import Model
+from knothe.data import TARGETS, Samples, Table
+from knothe.experiment import drawing, limits
+from knothe.experiment.families import FAMILIES
+from knothe.experiment.run import Plan, Run, fitting, showing
+from knothe.experiment.sources import Own, Sampled, Source, as_table
+from knothe.experiment.worker import Failure, Heavy, Worker
+
+STREAM_AFTER = 0.3  # seconds; a quicker fit shows only its end, so the picture never flickers
+
+FamilySettings: Any = param.parameterized_class(
+    "FamilySettings", {name: kind for family in FAMILIES.values() for name, kind in family.settings.items()}
+)
+
+
+class Experiment(FamilySettings):
+    """A target and a model. Changing any setting cancels the fit in hand and starts the next.
+
+    Fits run in the background. `poll` and `wait` publish them as `run`, in the caller's thread.
+
+    >>> experiment = Experiment(target="ring", order=2)
+    >>> experiment.order = 3
+    >>> experiment.model.n_parameters
+    14
+    """
+
+    target = param.Selector(
+        objects={
+            **{each.label: name for name, each in TARGETS.items()},
+            "Draw one…": "draw",
+            "Your data": "data",
+        },
+        label="Data",
+        doc="The distribution to learn: a built-in one, one that you draw, or your own file.",
+    )
+    n_samples = param.Integer(
+        2000,
+        bounds=(20, 1_000_000),
+        label="Samples",
+        doc="How many rows are drawn for the model to learn from.",
+    )
+    dim = param.Integer(
+        5, bounds=(2, limits.MAX_COLUMNS), label="Dimensions", doc="How many columns are drawn."
+    )
+    drawing = param.String(drawing.WAVE, regex=drawing.PATTERN, label="Drawing", doc="Drag to draw a shape.")
+    seed = param.Integer(0, bounds=(0, 10**6), label="Seed", doc="Decides the samples and the held-out rows.")
+    family = param.Selector(
+        objects={family.label: name for name, family in FAMILIES.items()},
+        label="Model",
+        doc=" ".join(f"{family.label}: {family.description}." for family in FAMILIES.values()),
+    )
+
+    table = param.ClassSelector(class_=Table, doc='The table behind the target "data". See `load`.')
+    columns = param.List(item_type=str, doc="The columns of that table to fit, in order.")
+    bounds = param.Dict({}, doc="Column name to (lower, upper), with None for no bound.")
+
+    run = param.ClassSelector(class_=Run, doc="The latest good fit. It stays when a later one fails.")
+    error = param.String(doc="Why the present settings have no fit.")
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._fitter: Worker[Run] = Worker()
+        self._reader: Worker[Table] = Worker()
+        self._given: tuple[Model, Data, bool] | None = None
+        self._asked: object = None  # what the fitter was last given
+        self._started, self._suggested_for = 0.0, self.n_columns
+        self.param.update({name: v for name, v in self.suggested().items() if name not in settings})
+        self.param.watch(self._changed, [name for name in self.param if name not in ("name", "run", "error")])
+
+    @property
+    def n_columns(self) -> int:
+        if self.target in TARGETS:
+            return self.dim if TARGETS[self.target].any_dim else TARGETS[self.target].dim
+        return len(self.columns) if self.target == "data" and self.table else 2
+
+    def suggested(self) -> dict[str, Any]:
+        """Settings that take the place of the defaults in this many dimensions."""
+        return {name: v for family in FAMILIES.values() for name, v in family.suggest(self.n_columns).items()}
+
+    @property
+    def plan(self) -> Plan:
+        """The present settings, frozen."""
+        values = ((name, getattr(self, name)) for name in FAMILIES[self.family].settings)
+        settings = tuple((name, tuple(v) if isinstance(v, list) else v) for name, v in values)
+        bounded = [name for name in self.columns if name in self.bounds] if self.target == "data" else []
+        bounds = tuple((name, _interval(*self.bounds[name])) for name in bounded)
+        return Plan(self._source(), self.family, settings, bounds)
+
+    @property
+    def model(self) -> Model:
+        """The model of the present settings, once it is fitted. Assign one to have it shown."""
+        return self.wait().last.model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self.show(model)
+
+    def load(self, data: Data | bytes | str | PathLike[str], name: str | None = None) -> None:
+        """Read a file, its bytes, an array or a DataFrame in the background, and fit it automatically."""
+        self._reader.start(_reading(data, name))
+        self.param.trigger("error")  # nothing is set yet, but watchers should poll
+
+    def use(self, table: Table, **settings: Any) -> None:
+        """Fit a table's numeric columns with the automatic model, unless `settings` say otherwise."""
+        columns = [column.name for column in table.columns if column.default or column.ambiguous]
+        self.param.update(
+            {"columns": columns, "bounds": {}, "family": "auto"} | settings, target="data", table=table
+        )
+
+    def show(self, model: Model, held_out: Data | None = None) -> None:
+        """Draw a model that was fitted elsewhere, until a setting changes. `held_out` lets it be judged."""
+        if not isinstance(model, Model):
+            raise ValueError(f"model must be a Knothe model, got {type(model).__name__}.")
+        rows = (
+            getattr(model, "_train_data", None) if held_out is None else query_rows(held_out, model.columns)
+        )
+        if rows is not None:
+            self.use(as_table(Samples(rows, model.columns, ())), columns=list(model.columns))
+        self._given = (
+            copy.copy(model),
+            model.sample(2000, 0) if rows is None else rows,
+            held_out is not None,
+        )
+        self._start()
+        self.param.trigger("error")
+
+    def poll(self) -> bool:
+        """Publish what the background has finished, and say whether more is to come."""
+        table = self._reader.take()
+        if isinstance(table, Table):
+            self.use(table)
+        if self._asked is None:
+            self._start()
+        if isinstance(table, Failure):
+            self.error = table.message
+        if self._fitter.wait(0) or time.monotonic() > self._started + STREAM_AFTER:
+            result = self._fitter.take()
+            if isinstance(result, Failure):
+                self.error = result.message
+            elif result:
+                self.run = result
+        return self._fitter.busy or self._reader.busy
+
+    def wait(self, timeout: float | None = None) -> Run:
+        """The finished run of the present settings. Raises ValueError if they cannot be fitted."""
+        while self.poll():
+            if not (self._reader.wait(timeout) and self._fitter.wait(timeout)):
+                raise TimeoutError(f"The fit did not end within {timeout} seconds.")
+        if self.error:
+            raise ValueError(self.error)
+        return self.run
+
+    def stop(self) -> None:
+        """Cancel what is under way. The next `poll` starts an unfinished fit again."""
+        if self._fitter.busy:
+            self._asked = None
+        self._fitter.cancel()
+        self._reader.cancel()
+
+    def _source(self) -> Source:
+        if self.target == "data":
+            if self.table is None:
+                raise ValueError("Upload a file of samples, one in each row, to fit your own data.")
+            return Own(self.table, tuple(self.columns), self.seed)
+        if self.target == "draw":
+            return Sampled(None, self.n_samples, 2, self.seed, self.drawing)
+        return Sampled(self.target, self.n_samples, self.n_columns, self.seed)
+
+    def _changed(self, *events: param.parameterized.Event) -> None:
+        self._given = None
+        if self.n_columns != self._suggested_for:
+            self._suggested_for, chosen = self.n_columns, {event.name for event in events}
+            self.param.update({name: v for name, v in self.suggested().items() if name not in chosen})
+        if (
+            self._asked is not None
+        ):  # the first fit waits for the first poll, so settings can be made one by one
+            self._start()
+
+    def _start(self) -> None:
+        try:
+            wanted = self._given or self.plan
+        except (ValueError, TypeError) as error:
+            self._fitter.cancel()
+            self._asked, self.error = error, str(error)
+            return
+        if isinstance(wanted, Plan):
+            if wanted == self._asked:
+                return
+            known = self.run and self.run.plan and self.run.plan.source == wanted.source
+            self._fitter.start(fitting(wanted, self.run.dataset if known else None))
+        else:
+            self._fitter.start(showing(*wanted))
+        self._asked, self._started, self.error = wanted, time.monotonic(), ""
+
+
+def _interval(lower: float | None, upper: float | None) -> tuple[float | None, float | None]:
+    """Plain floats, with None for an infinite end: these go into the exported script."""
+    low, high = (None if end is None or np.isinf(end) else float(end) for end in (lower, upper))
+    return low, high
+
+
+def _reading(data: Data, name: str | None) -> Iterator[Table | Heavy]:
+    if isinstance(data, bytes) and len(data) > limits.HEAVY_BYTES:
+        yield Heavy()
+    yield as_table(data, name)
