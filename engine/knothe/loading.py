@@ -94,7 +94,8 @@ def _read_model(archive: zipfile.ZipFile, name: str) -> Model:
             raise ValueError(f"the version must be a whole number from 1, got {version!r:.40}.")
         with np.errstate(all="ignore"):
             model = _Decoder(archive).decode(manifest["root"], 0)
-            _try_out(model)
+        if not isinstance(model, Model):
+            raise ValueError(f"expected a model, got a {type(model).__name__}.")
     except _BAD_STATE as error:
         cause = f"it lacks {error}." if isinstance(error, KeyError) else str(error)
         raise ValueError(f"{name} does not hold a valid model: {cause:.300}") from error
@@ -132,7 +133,10 @@ class _Decoder:
                     importlib.import_module("knothe.tt")
                 if kind not in KINDS:
                     raise ValueError(f"the kind {kind!r:.60} is unknown. It may need a newer Knothe.")
-                return KINDS[kind].from_state(self.decode({"dict": state}, depth))
+                built = KINDS[kind].from_state(self.decode({"dict": state}, depth))
+                if isinstance(built, Model):
+                    _try_out(built)
+                return built
         raise ValueError(f"the entry {node!r:.60} means nothing.")
 
     def _array(self, number: int) -> np.ndarray:
@@ -149,8 +153,6 @@ class _Decoder:
 
 def _try_out(model: Model) -> None:
     """Stages check their own fields. This catches what only shows in use, such as an infinite weight."""
-    if not isinstance(model, Model):
-        raise ValueError(f"expected a model, got a {type(model).__name__}.")
     if not model.dim or len(set(model.columns)) < model.dim:
         raise ValueError(f"it needs a different name for each column, got {model.columns}.")
     x = model.inverse(np.outer([-0.5, 0.0, 0.5], np.ones(model.dim)))

@@ -22,13 +22,14 @@ def number_pattern(decimal: str) -> str:
 WITH_POINT = re.compile(number_pattern("."))
 WITH_COMMA = re.compile(number_pattern(","))
 SYMBOL = re.compile(f"[{BLANKS}]*[{SYMBOLS}][{BLANKS}]*")
+LEDGER_NEGATIVE = re.compile(r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$")  # (1.5) and 1.5-
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})([ T:].*)?"
 )
 
 # A spreadsheet runs a cell that starts with one of these, and may cut cells at any of the separators.
-_FORMULA_START = r"(^|[,;\t\r\n])"
+_FORMULA_START = r"(^|[,;\t])"
 _FORMULA = r"(?=['\s\"]*[-=+@])"
 
 
@@ -37,12 +38,16 @@ def is_gap(cell: str) -> bool:
 
 
 def bare(cell: str) -> str:
-    """A cell without its padding, or its currency or percent sign."""
-    return SYMBOL.sub("", cell.strip(BLANKS), count=1)
+    """A cell without its padding or its currency or percent sign, and with any minus in front."""
+    return LEDGER_NEGATIVE.sub(r"-\1\2", SYMBOL.sub("", cell.strip(BLANKS), count=1))
 
 
 def is_number(cell: str) -> bool:
-    text = bare(cell) if len(cell) < 400 else ""
+    if len(cell) > 400:
+        return False
+    if WITH_POINT.fullmatch(cell):
+        return True
+    text = bare(cell)
     return bool(WITH_POINT.fullmatch(text) or WITH_COMMA.fullmatch(text))
 
 
@@ -52,6 +57,7 @@ def is_word(cell: str) -> bool:
 
 def protect_name(name: str) -> str:
     """A column name that a spreadsheet shows as text, and that no reader takes for data."""
+    name = " ".join(name.splitlines())
     if not is_word(name.lstrip("'")):
         return f"'{name}"
     return re.sub(_FORMULA_START + _FORMULA, r"\1'", name)

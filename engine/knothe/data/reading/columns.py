@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from knothe.core.arrays import Array
 from knothe.data.reading.grid import is_text
 from knothe.data.reading.numbers import Survey, gaps, to_numbers
-from knothe.data.spelling import BLANKS, DATE, shown
+from knothe.data.spelling import BLANKS, DATE, LEDGER_NEGATIVE, shown
 from knothe.data.table import ColumnInfo, counted
 
 FEW_VALUES = 10
@@ -48,6 +48,8 @@ def read_column(
         return ColumnInfo(name, reason=reason or "empty")
     if found.symbol:
         remarks.append(f"was read without its {found.symbol} sign")
+    if negative := next(filter(LEDGER_NEGATIVE.match, found.cells), None):
+        remarks.append(f"has cells such as {shown(negative)}, which were read as negative")
     if separated := found.unsure.get("," if mark == "." else "."):
         remarks.append(f"has thousands separators, as in {shown(separated[0])}")
     return ColumnInfo(name, values, reason, tuple(remarks))

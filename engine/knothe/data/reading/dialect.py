@@ -73,7 +73,9 @@ def _split(head: str, delimiter: str) -> Dialect:
     except csv.Error:  # an endless cell: another delimiter must do better
         pass
     width = max(widths, key=lambda cells: (widths[cells], cells), default=1)
-    return Dialect(delimiter, rows, lines_before, width, digits[width])
+    # A lone row that is mostly words is a header, even if a name holds a number.
+    counts = widths[width] > 1 or any(2 * sum(map(is_number, row)) >= len(row) > 0 for row in rows)
+    return Dialect(delimiter, rows, lines_before, width, digits[width] if counts else 0)
 
 
 def _one_column_of_decimals(rows: list[Row], decimal: str | None) -> bool:

@@ -14,6 +14,7 @@ from knothe.data.spelling import (
     BLANKS,
     GAPS,
     GROUPING,
+    LEDGER_NEGATIVE,
     SYMBOL,
     SYMBOLS,
     WITH_COMMA,
@@ -132,6 +133,7 @@ def _chunk_to_numbers(cells: pa.Array, mark: str, symbol: str) -> Array:
         cells = pc.replace_substring_regex(
             cells, SYMBOL.pattern.replace(SYMBOLS, symbol), "", max_replacements=1
         )
+    cells = pc.replace_substring_regex(cells, LEDGER_NEGATIVE.pattern, r"-\1\2")
     valid = pc.match_substring_regex(cells, f"^{number_pattern(mark)}$")
     cells = pc.if_else(valid, cells, pc.if_else(missing, "nan", "inf").cast(cells.type))
     thousands = "," if mark == "." else "."

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from knothe.data.limits import check_shape
+from knothe.data.limits import check_shape, check_size
 from knothe.data.reading.dialect import BLANK, Dialect, find_dialect, split_line
 from knothe.data.reading.grid import Grid
 from knothe.data.reading.header import Header, Row, clean_names, find_header, trimmed
@@ -30,6 +30,8 @@ def read_text(content: bytes, decimal: str | None) -> Grid:
     # Comments become empty lines, so that rows keep their numbers.
     text, comments = _COMMENT.subn(b"\n", source) if b"#" in source else (source, 0)
     head = text[1:] if len(text) <= _HEAD_BYTES else text[1 : text.rfind(b"\n", 0, _HEAD_BYTES) + 1]
+    if not head and len(text) > _HEAD_BYTES:
+        check_size("bytes in its first line", text.index(b"\n", 1), _HEAD_BYTES - 1)
     dialect = find_dialect(head.decode(), decimal)
     header = find_header(dialect.rows)
     if comments and _labels_start_with_hash(dialect, header):

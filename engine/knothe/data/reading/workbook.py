@@ -34,7 +34,9 @@ def read_workbook(content: bytes, sheet: str | None) -> Grid:
         names = [found.name for found in listed if sheet or found.visible == SheetVisibleEnum.Visible]
         if not names or sheet not in (None, *names):
             raise ValueError(f"There is no sheet {sheet!r}; the sheets are {names}.")
-        chosen = max(map(workbook.get_sheet_by_name, [sheet] if sheet else names), key=_numbers_at_top)
+        wanted = [sheet] if sheet else names
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
+        chosen = max(sheets, key=_numbers_at_top)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise ValueError(f"The workbook is cut off or damaged: {error!s:.200}") from error
     grid = _grid(chosen)
