@@ -107,6 +107,15 @@ def _label_axes(figure: Any, frame: Frame) -> None:
     for axis, wanted in ((figure.below[0], frame.x), (figure.left[0], frame.y)):
         if getattr(axis.axis_label, "text", None) != wanted.label:
             axis.axis_label = PlainText(wanted.label)
+        if wanted.ticks:
+            names = {k + 0.5: PlainText(_shortened(name)) for k, name in enumerate(wanted.ticks)}
+            axis.update(ticker=list(names), major_label_overrides=names)
+        else:
+            axis.ticker.min_interval = int(wanted.whole)
+
+
+def _shortened(name: str, most: int = 18) -> str:
+    return name if len(name) <= most else f"{name[: most - 5]}…{name[-4:]}"
 
 
 @dataclass(frozen=True, eq=False)

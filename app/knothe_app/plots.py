@@ -5,7 +5,7 @@ import holoviews as hv
 from knothe.core.arrays import Column, column_indices
 from knothe.core.model import Model
 from knothe.experiment import Experiment, Iterate, frames
-from knothe_app.marks import BLUE, GREY, ORANGE, Band, Dots, Image, Line, Plot, ShadedDots
+from knothe_app.marks import BLUE, GREY, ORANGE, SHADES, TEAL, Band, Bars, Dots, Image, Line, Plot, ShadedDots
 
 DENSITY = Plot(
     {
@@ -13,6 +13,7 @@ DENSITY = Plot(
         "train": Dots("training rows", color=GREY, size=3.5),
         "new": Dots("new samples", color=BLUE, size=3.5, alpha=0.55),
         "held out": ShadedDots(size=3.5),
+        "line": Line(color=BLUE, line_width=3),
     }
 )
 DISPLACEMENT = Plot(
@@ -40,6 +41,26 @@ QQ = Plot(
         "diagonal": Line(color=GREY, line_width=1),
         "first": Line(color=BLUE),
         "second": Line(color=ORANGE),
+    }
+)
+CONDITIONAL = Plot(
+    {
+        "near": Bars("rows near the line", color=TEAL, alpha=0.3),
+        "true": Line("true", color=GREY, line_dash="dashed"),
+        "fitted": Line("fitted", color=BLUE, line_width=3),
+    }
+)
+CURVES = Plot(
+    {"low": Line(color=SHADES[0]), "middle": Line(color=TEAL), "high": Line(color=ORANGE)}, grid=True
+)
+ARRAY = Plot({"cells": Image(), "bars": Bars(color=BLUE), "curves": Line(color=BLUE, line_width=1.3)})
+PAIRS = Plot(
+    {
+        "cells": Line(color=GREY, line_width=1, alpha=0.4),
+        "data": Dots(color=ORANGE, size=3, alpha=0.7),
+        "model": Dots(color=BLUE, size=3, alpha=0.55),
+        "data histogram": Line("data", color=ORANGE, line_width=1.5),
+        "model histogram": Line("model samples", color=BLUE, line_width=1.5),
     }
 )
 
@@ -76,6 +97,16 @@ def reference(subject: Subject, pair: Columns = (0, 1)) -> hv.Overlay:
 def qq(subject: Subject, pair: Columns = (0, 1)) -> hv.Overlay:
     """Quantiles in reference space against a Gaussian's."""
     return QQ(frames.qq_frame(*_chosen(subject, pair)))
+
+
+def conditional(subject: Subject, pair: Columns = (0, 1), place: float = 0.5) -> hv.Overlay:
+    """The second column's density, with the first held a share `place` of the way across its window."""
+    return CONDITIONAL(frames.conditional_frame(*_chosen(subject, pair), place))
+
+
+def pairs(subject: Subject, first: int = 0) -> hv.Overlay:
+    """Data against the model's samples, for up to six columns from `first` on."""
+    return PAIRS(frames.pairs_frame(_chosen(subject, (0, 1))[0], first))
 
 
 def loss(experiment: Experiment) -> hv.Overlay:

@@ -39,3 +39,12 @@ class FilePicker(Component):
             self.status = ""
             self._receive(bytes(self._pieces), str(piece["name"]))
         self._pieces = bytearray()
+
+
+class FileSaver(Component):
+    """Unseen. Hands a file to the browser, which saves it."""
+
+    _esm = script("saver")
+
+    def save(self, name: str, content: bytes) -> None:
+        self._send_msg({"name": name, "content": content})

@@ -27,14 +27,13 @@ class FitPage(Page):
         experiment, self.cursor = self.experiment, Cursor(self.experiment)
         self._views: dict[str, View] = {}
         self._notes, self._stage = Text(), Box(self.shown.layout, kind="cell")
-        self._player = player(self.cursor, lambda: self.shown.morphs)
+        self._player = player(self.cursor, lambda: self.shown.morphs, lambda: self.shown.plays)
+        self._pair = pair_picker(self.cursor, lambda: self.shown.uses_pair)
         picker = FilePicker(experiment.load)
         sidebar = Box(
             target_controls(experiment), picker, model_controls(experiment), self._notes, kind="sidebar"
         )
-        top = Box(
-            Controls(self, ["view"], {"view": "tabs"}, kind="bar"), pair_picker(self.cursor), kind="bar"
-        )
+        top = Box(Controls(self, ["view"], {"view": "tabs"}, kind="bar"), self._pair, kind="bar")
         self._layout = Box(sidebar, Box(top, self._stage, self._player, kind="framed"))
         self._show_controls()
         self._describe()
@@ -59,6 +58,7 @@ class FitPage(Page):
     def _show_view(self) -> None:
         self._stage.objects = [self.shown.layout]
         self._player.refresh()
+        self._pair.refresh()
 
     @param.depends("controls", watch=True)
     def _show_controls(self) -> None:
@@ -72,4 +72,6 @@ class FitPage(Page):
         rows = f"{len(dataset.train):,} rows to fit, {len(dataset.held_out):,} held out to judge the fit."
         if run.plan is None:
             rows = "Your model is shown. Change a setting to fit a new one."
+        elif self.experiment.target == "data":
+            rows += " Choose, order and bound columns under Data."
         self._notes.blocks = [("soft", text) for text in (rows, *dataset.notes)]

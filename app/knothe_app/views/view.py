@@ -14,22 +14,23 @@ from knothe_app.live import Live, Picture
 PLAYER_LOOKS = {"playing": "play", "morphing": "play", "back": "back", "forward": "forward"}
 
 
-def player(cursor: Cursor, morph: Callable[[], bool]) -> Controls:
-    """Play, step and scrub; and morph while `morph()` holds."""
-    training = ["playing", "back", "forward", "step"]
-    return Controls(cursor, lambda: training + ["morphing", "morph"] * morph(), PLAYER_LOOKS, kind="player")
+def player(cursor: Cursor, morph: Callable[[], bool], shown: Callable[[], bool] = lambda: True) -> Controls:
+    """Play, step and scrub while `shown()` holds; and morph while `morph()` does."""
+    training, morphing = ["playing", "back", "forward", "step"], ["morphing", "morph"]
+    return Controls(cursor, lambda: training * shown() + morphing * morph(), PLAYER_LOOKS, kind="player")
 
 
-def pair_picker(cursor: Cursor) -> Controls:
+def pair_picker(cursor: Cursor, shown: Callable[[], bool] = lambda: True) -> Controls:
+    """Above two dimensions, the two columns that are drawn."""
     return Controls(
-        cursor, lambda: ["x", "y"] if cursor.run and cursor.run.dataset.dim > 2 else [], kind="bar"
+        cursor, lambda: ["x", "y"] if shown() and len(cursor.param.x.objects) > 2 else [], kind="bar"
     )
 
 
 class View(pn.viewable.Viewer):
     """Pictures of an experiment. A page shows its `layout`; on its own it is a widget with a player."""
 
-    morphs = False
+    uses_pair, plays, morphs = True, True, False
     layout: Any
     pictures: Sequence[Picture]
 
@@ -44,7 +45,8 @@ class View(pn.viewable.Viewer):
 
     @cached_property
     def live(self) -> Live:
-        parts = pair_picker(self.cursor), self.layout, player(self.cursor, lambda: self.morphs)
+        picker = pair_picker(self.cursor, lambda: self.uses_pair)
+        parts = picker, self.layout, player(self.cursor, lambda: self.morphs, lambda: self.plays)
         watched: list[param.Parameterized] = [self, self.cursor, self.experiment]
         return Live(
             Box(*parts, kind="framed"), self.pictures, watched, [self.experiment], self.cursor.advance

@@ -17,6 +17,15 @@ STEP_SECONDS = (0.04, 0.6)
 MORPH_SECONDS = 2.5
 
 
+def offer(
+    owner: param.Parameterized, name: str, choices: dict[str, Any], fallback: Any, keep: bool = True
+) -> None:
+    """Give a selector new choices. It keeps its value if that is among them."""
+    owner.param[name].objects = choices
+    if not keep or getattr(owner, name) not in choices.values():
+        setattr(owner, name, fallback)
+
+
 class Cursor(param.Parameterized):
     """Follows an experiment's runs. A new run is shown at its end, and can then be played."""
 
@@ -99,11 +108,6 @@ class Cursor(param.Parameterized):
         if self.x == self.y:
             self.x = int(self.y == 0)
 
-    def _offer(self, name: str, choices: dict[str, Any], fallback: Any, keep: bool = True) -> None:
-        self.param[name].objects = choices
-        if not keep or getattr(self, name) not in choices.values():
-            setattr(self, name, fallback)
-
     def _follow(self, *_: Any) -> None:
         before, run = self.run, self.experiment.run
         if run is None:
@@ -124,8 +128,8 @@ class Cursor(param.Parameterized):
             self.param.step.bounds = (0, last)
             if not scrubbed:
                 self.param.update(step=last, playing=False)
-            self._offer("x", columns, 0, same_columns)
-            self._offer("y", columns, 1, same_columns)
-            self._offer("show", {label: key for label, key in SHOWS.items() if key not in hidden}, "fitted")
-            self._offer("stage", stages, CHAIN if on_chain else WHOLE, stages == self.param.stage.get_range())
+            offer(self, "x", columns, 0, same_columns)
+            offer(self, "y", columns, 1, same_columns)
+            offer(self, "show", {label: key for label, key in SHOWS.items() if key not in hidden}, "fitted")
+            offer(self, "stage", stages, CHAIN if on_chain else WHOLE, stages == self.param.stage.get_range())
             self.revision += 1

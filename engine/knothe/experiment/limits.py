@@ -8,7 +8,7 @@ MAX_PARAMETERS = 100_000
 MAX_TRANSFORMS = 8
 MAX_WORK = 2_000_000_000  # rows times parameters: about what one training step costs
 MAX_FIT_SECONDS = 600
-MAX_DOWNLOAD_CELLS = 5_000_000
+MAX_DOWNLOAD_CELLS = 2_000_000
 MAX_DRAWN_POINTS = 600
 
 HEAVY_WORK = 5_000_000  # a fit above this takes turns with the other heavy ones from its first step

@@ -80,7 +80,5 @@ def density_frame(iterate: Iterate, pair: Pair = (0, 1), show: str = "fitted") -
         cut = f" ({how})"
     else:
         density = _on_grid(model.pullback_logpdf(scene.lift(points)))
-    caption = f"Samples over the fitted density{cut}." + (
-        "" if cut else " A point keeps its colour in every plot."
-    )
+    caption = f"Samples over the fitted density{cut}."
     return Frame(scene.x, scene.y, layers | {"density": shading(density)}, caption)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +13,7 @@ from knothe.core.arrays import Array
 from knothe.experiment.cache import FRAMES
 
 Layer: TypeAlias = dict[str, NDArray[Any]]
+Result = TypeVar("Result")
 
 FAR = 1e30  # float32 ends soon after
 
@@ -20,6 +23,8 @@ class Axis:
     label: str
     low: float
     high: float
+    whole: bool = False  # ticks at whole numbers only
+    ticks: tuple[str, ...] = ()  # names of the cells from 0 to 1, 1 to 2, ..., in place of numbers
 
     @classmethod
     def around(cls, label: str, low: float, high: float, margin: float) -> "Axis":
@@ -85,6 +90,20 @@ def arrows(tails: Array, tips: Array, head: float) -> Layer:
 def image(values: Array) -> Layer:
     """An image of values from -1 to 1."""
     return {"image": (128.5 + 127 * np.clip(values, -1, 1)).astype(np.uint8)}
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keep the last result for each iterate, while that lives: a drag asks for it again and again."""
+    results: WeakKeyDictionary[Any, tuple[Any, Result]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def recalling(iterate: Any, *arguments: Hashable) -> Result:
+        known = results.get(iterate)
+        if known is None or known[0] != arguments:
+            known = results[iterate] = arguments, function(iterate, *arguments)
+        return known[1]
+
+    return recalling
 
 
 @dataclass(frozen=True, init=False)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from knothe.diagnostics import Verdict, qq_data, verdict
+from knothe.core.arrays import Array
+from knothe.diagnostics import Verdict, normal_scores, qq_data, verdict
 from knothe.experiment.frames.frame import Axis, Frame, xy
 from knothe.experiment.frames.scene import Pair
 from knothe.experiment.run import CURVE_ROWS, Iterate, Run
@@ -47,10 +48,14 @@ def loss_frame(run: Run, position: int = -1) -> Frame:
     return Frame(Axis.around("step", 0, last, 0.04), y, layers, caption)
 
 
+def held_out_scores(iterate: Iterate) -> Array:
+    """The held-out rows in reference space: standard normal if the model is right."""
+    return normal_scores(iterate.model, spread(iterate.dataset.held_out, CURVE_ROWS))
+
+
 def qq_frame(iterate: Iterate, pair: Pair = (0, 1)) -> Frame:
     """Quantiles of two coordinates of S(x) against a Gaussian's."""
-    rows = spread(iterate.dataset.held_out, CURVE_ROWS)
-    qq = qq_data(iterate.model.evaluate(rows[iterate.model.inside(rows)]), max_points=100)
+    qq = qq_data(held_out_scores(iterate), max_points=100)
     layers = {"band": {"x": qq.expected, "y": qq.lower, "top": qq.upper}, "diagonal": xy([(-5, -5), (5, 5)])}
     columns = dict(zip(("first", "second"), pair[: iterate.model.dim], strict=False))
     labels = {name: f"z{k + 1}" for name, k in columns.items()}

@@ -6,7 +6,7 @@ from knothe.core.arrays import Array
 from knothe.core.model import Model
 from knothe.core.stage import Standardize
 from knothe.experiment.frames.density import SLICE
-from knothe.experiment.frames.frame import Frame, Request, arrows, lines
+from knothe.experiment.frames.frame import Frame, arrows, lines, remembered
 from knothe.experiment.frames.scene import Pair, Scene
 from knothe.experiment.run import Iterate
 from knothe.experiment.sources import spread
@@ -41,6 +41,7 @@ def _span(model: Model, stage: str) -> tuple[int, int, str]:
     return int(stage), int(stage) + 1, "T"
 
 
+@remembered
 def _journeys(iterate: Iterate, pair: Pair, stage: str) -> dict[str, tuple[Array, Array]]:
     """Where the points, the grid and the arrows start and end."""
     model, scene = iterate.model, Scene(iterate.dataset, pair)
@@ -70,7 +71,7 @@ def displacement_frame(
 ) -> Frame:
     """Points and grid a share `morph` of the way through the map, and arrows for the rest of the way."""
     scene = Scene(iterate.dataset, pair)
-    journeys = Request(_journeys, iterate, pair, stage).compute()
+    journeys = _journeys(iterate, pair, stage)
     now = {name: start + morph * (end - start) for name, (start, end) in journeys.items()}
     tails = now["arrows"].reshape(-1, 2)
     rest = ARROW_SCALE * (journeys["arrows"][1].reshape(-1, 2) - tails)

@@ -1,0 +1,3 @@
+export function render({model}) {
+  model.on("msg:custom", ({name, content}) => download(new Blob([content]), name))
+}

@@ -1,0 +1,21 @@
+export function render({model, el}) {
+  const control = ([look, label, value, disabled]) => {
+    const send = (value) => model.send_msg({label, value})
+    const common = {"aria-label": label, title: label, disabled}
+    if (look == "button") return h("button", {...common, onclick: () => send(true)}, value)
+    if (look == "switch")
+      return h("input", {...common, type: "checkbox", checked: value, onchange: (e) => send(e.target.checked)})
+    const onchange = ({target}) => target.reportValidity() && send(target.value == "" ? null : target.valueAsNumber)
+    return h("input", {...common, type: "number", step: "any", value, onchange})
+  }
+  follow(model, "rows", (rows) => {
+    const cell = (content, i) => h(i ? "td" : "th", {}, Array.isArray(content) ? control(content) : content)
+    const table = h("table", {}, rows.map((row, i) => h("tr", {}, row.map((content) => cell(content, i)))))
+    // The user has often gone on to the next cell by now, and may be typing in it.
+    const active = el.getRootNode().activeElement
+    const twin = active && [...table.querySelectorAll("[aria-label]")].find((c) => c.ariaLabel == active.ariaLabel)
+    if (twin?.type == "number") [twin.value, active.onchange] = [active.value, null]
+    el.replaceChildren(table)
+    twin?.focus()
+  })
+}
