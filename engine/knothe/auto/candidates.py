@@ -11,6 +11,8 @@ from knothe.core.arrays import Array
 from knothe.core.autocorrelation import mean_inflation
 from knothe.core.parallel import serial_blas
 
+OPTIMISM = 2.0  # nats over all validation rows
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -47,6 +49,11 @@ class Candidate:
     @property
     def loss(self) -> float:
         return float(self.losses.mean())
+
+    @property
+    def score(self) -> float:
+        """The loss, less flattering to links that picked their best step on these same rows."""
+        return self.loss + OPTIMISM * sum(link.needs_validation for link in self.links) / len(self.losses)
 
     @property
     def n_parameters(self) -> int:

@@ -17,7 +17,7 @@ from knothe.tt import TTDensity, TTParams
 Stages: TypeAlias = tuple[Stage, ...]
 
 # Held-out likelihood cannot tell a looser optimum from an exact one.
-MAP_PARAMS = MapParams.robust(total_order=10, optimization=OptimizationParams(gtol=2e-3, maxiter=20))
+MAP_PARAMS = MapParams.robust(total_order=10, optimization=OptimizationParams(gtol=5e-3, maxiter=20))
 
 
 def _trained(model: TrainableModel) -> Stages:
@@ -58,7 +58,11 @@ class Map(Link):
     label = "adaptive map"
 
     def fit(self, train: Array, validation: Array, seed: int) -> Stages:
-        return _trained(AdaptiveMap(train, MAP_PARAMS, validation=validation, random_state=seed))
+        # Past this, a second map or a tensor train gains more for the time.
+        most = min(3 + 4 * train.shape[1], 30)
+        return _trained(
+            AdaptiveMap(train, MAP_PARAMS, validation=validation, max_terms=most, random_state=seed)
+        )
 
     def refit(self, chosen: Sequence[Stage], train: Array, validation: Array, seed: int) -> Stages:
         assert isinstance(chosen[-1], MonotoneMap)

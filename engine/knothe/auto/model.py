@@ -9,7 +9,7 @@ from knothe.auto.links import Stages
 from knothe.auto.preparation import prepare
 from knothe.auto.report import Report
 from knothe.auto.search import choose, search
-from knothe.auto.tails import TailGuard
+from knothe.auto.tails import Fence, TailGuard
 from knothe.core.arrays import Column, Data, Seed, column_indices, training_rows
 from knothe.core.splits import first_copies
 from knothe.core.stage import Standardize
@@ -41,6 +41,8 @@ class AutoModel(TrainableModel):
         order = first + [k for k in range(len(columns)) if k not in first]
         rng = np.random.default_rng(random_state)
         self._prepared = prepare(self._train_data, columns, bounds, order, rng)
+        seen = np.vstack([self._prepared.train, self._prepared.validation])
+        self._fence = Fence(seen.min(axis=0), seen.max(axis=0))
         self._seed = int(rng.integers(2**32))
         self.report: Report | None = None
         super().__init__(self._around((Standardize.of(self._prepared.train),)), columns, order=order)
@@ -83,7 +85,7 @@ class AutoModel(TrainableModel):
 
     def _around(self, stages: Stages) -> Stages:
         front = () if self._prepared.unbound is None else (self._prepared.unbound,)
-        return (*front, *stages, TailGuard(stages[0].dim))
+        return (*front, self._fence, *stages, TailGuard(stages[0].dim))
 
 
 def fit(

@@ -37,7 +37,7 @@ def prepare(
     low[logged] = 0
     steps = rounding_steps(rows[ordinary])
     notes = [
-        f"{text}: {', '.join(repr(columns[k]) for k in np.flatnonzero(chosen))}."
+        f"{text}: {', '.join(repr(columns[k]) for k in np.flatnonzero(chosen).tolist())}."
         for text, chosen in (
             ("Kept positive through a log", logged),
             ("Rounded, so spread over the rounding step for fitting", steps > 0),

@@ -28,7 +28,7 @@ def search(train: Array, validation: Array, seed: int) -> Iterator[Candidate]:
         for (parent, _), candidate in zip(plans, Parallel(return_as="generator")(jobs), strict=True):
             tried.append(candidate)
             yield candidate
-            if not parent.links or parent.loss - candidate.loss > max(
+            if not parent.links or parent.score - candidate.score > max(
                 LEAST_GAIN, candidate.error_against(parent)
             ):
                 gained.append(candidate)
@@ -39,8 +39,8 @@ def search(train: Array, validation: Array, seed: int) -> Iterator[Candidate]:
 
 def choose(candidates: Sequence[Candidate]) -> Candidate:
     """The smallest model that the best does not beat by more than half a standard error."""
-    best = min(candidates, key=lambda candidate: candidate.loss)
-    close = [one for one in candidates if one.loss - best.loss <= 0.5 * one.error_against(best)]
+    best = min(candidates, key=lambda candidate: candidate.score)
+    close = [one for one in candidates if one.score - best.score <= 0.5 * one.error_against(best)]
     return min(close, key=lambda candidate: (candidate.n_parameters, candidate.loss))
 
 

@@ -98,10 +98,10 @@ def _check_spread(rows: Array, columns: Sequence[str]) -> None:
     if np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0] > 1e-12:
         return
     # The Gram matrix squares the rounding error, so a QR factorisation has the last word.
-    triangle = np.linalg.qr(centred / lengths, mode="r")
-    for k in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-10)[:1]:
+    triangle = np.asarray(np.linalg.qr(centred / lengths, mode="r"))
+    for k in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-10)[:1].tolist():
         weights = np.linalg.solve(triangle[:k, :k], triangle[:k, k])
-        sources = [columns[j] for j in np.flatnonzero(np.abs(weights) > 1e-8)]
+        sources = [columns[j] for j in np.flatnonzero(np.abs(weights) > 1e-8).tolist()]
         raise ValueError(
             f"Column {columns[k]!r} is linearly dependent on {sources}, so the samples have no "
             "density. Leave one of them out."

@@ -67,7 +67,7 @@ class Model(Stateful):
 
     def inside(self, x: Data) -> NDArray[np.bool_]:
         """Which rows lie within the model's bounds. Elsewhere its density is zero and it has no image."""
-        return ~self._beyond_bounds(query_rows(x, self.columns)).any(axis=1)
+        return np.count_nonzero(self._beyond_bounds(query_rows(x, self.columns)), axis=1) == 0
 
     def evaluate(self, x: Data) -> Array:
         """S(x): the points in reference space."""

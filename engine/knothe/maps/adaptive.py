@@ -12,9 +12,10 @@ from knothe.core.splits import split_rows
 from knothe.core.stage import LOG_ROOT_TWO_PI
 from knothe.core.training import Step
 from knothe.maps.basis import MapBasis
+from knothe.maps.factor_table import FactorTable
 from knothe.maps.params import MapParams
 from knothe.maps.stage import MonotoneMap
-from knothe.maps.term_search import LOOK_AHEAD, Choice, FactorTable, grow
+from knothe.maps.term_search import Choice, TermSearch
 from knothe.maps.terms import dense_indices
 from knothe.maps.training import THREADED_ROWS, Progress
 from knothe.maps.triangular import TriangularMap
@@ -63,7 +64,8 @@ class AdaptiveMap(TriangularMap):
         with serial_blas():
             train, validation = self._tables(rows)
         most = min(self._max_terms, max(len(train.rows) // 3, 2))
-        searches = [grow(k, train, validation, self.params, most) for k in range(self.dim)]
+        search = TermSearch(train, validation, self.params)
+        searches = [search.grow(k, most) for k in range(self.dim)]
         choices: dict[int, Choice] = {}
         active = list(range(self.dim))[::-1]
         constant = self.dim * LOG_ROOT_TWO_PI
@@ -89,13 +91,11 @@ class AdaptiveMap(TriangularMap):
             train, validation = (rows[part] for part in split_rows(rows, (0.8, 0.2), self._seed))
         else:
             train, validation = rows, self.stages[0].forward(self._validation)[0]
-        order = min(self.params.total_order, MAX_ORDER - LOOK_AHEAD)
+        order = min(self.params.total_order, MAX_ORDER - 1)
         most, rng = min(SEARCH_ROWS, SEARCH_CELLS // (order * self.dim)), np.random.default_rng(self._seed)
         train, validation = (
             part if len(part) <= most else rng.choice(part, most, replace=False)
             for part in (train, validation)
         )
         basis = MapBasis.of(self.params, train)
-        return FactorTable(basis, train, order, self.params.identity_ridge), FactorTable(
-            basis, validation, order
-        )
+        return FactorTable(basis, train, order), FactorTable(basis, validation, order)

@@ -59,7 +59,7 @@ class MapBasis(Stateful):
         dim = check_count("The number of components", len(state["index_sets"]), 1, MAX_COLUMNS)
         check_count("The number of terms in the map", sum(map(len, state["index_sets"])), 1, MAX_MAP_TERMS)
         index_sets = tuple(checked_indices(indices, k + 1) for k, indices in enumerate(state["index_sets"]))
-        basis = cls(**state | {"index_sets": index_sets})
+        basis = cls(index_sets, state["epsilon"], state["quadrature"], state["sigma"], state["edges"])
         edges = basis.edges
         MapParams(rectifier_epsilon=basis.epsilon, quadrature=basis.quadrature)
         if edges is None:

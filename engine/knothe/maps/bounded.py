@@ -19,7 +19,7 @@ def bound_arrays(bounds: Bounds | None, rows: Array, columns: Sequence[str]) -> 
     """Each column's low and high, infinite where there is none, checked against the rows."""
     limits = np.tile([-np.inf, np.inf], (len(columns), 1))
     for k, pair in named_bounds(bounds, columns).items():
-        if np.shape(pair) != (2,):
+        if np.array(pair, dtype=object).shape != (2,):
             raise ValueError(f"The bounds of {columns[k]!r} must be a pair (low, high), got {pair!r}.")
         given = [default if end is None else end for end, default in zip(pair, limits[k], strict=True)]
         low, high = limits[k] = as_floats(given, f"The bounds of {columns[k]!r}")

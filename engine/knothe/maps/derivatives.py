@@ -1,5 +1,6 @@
 """One component on one block of rows, with its derivatives in the coefficients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,16 +11,15 @@ from knothe.maps.layout import ComponentTerms
 from knothe.maps.quadrature import integrate_in_pieces
 from knothe.maps.rectifier import EXP_RANGE, Integrand, Rectifier
 
-# Bounds for the worst row. An objective is a mean, and comes out right to about 1e-9.
-QUICK_TOLERANCE = 1e-5
-PIECE_TOLERANCE = 1e-9
+TOLERANCE = 1e-5  # a bound for the worst row; an objective is a mean, and comes out right to about 1e-8
 
 
 class Nodes:
     """The quick rule laid over [0, x] of each row, with psi_j' there. Coefficients do not enter."""
 
-    def __init__(self, rectifier: Rectifier, x: Array, tolerance: float = QUICK_TOLERANCE) -> None:
-        self.rule, self.x = rectifier.quick_rule(tolerance), x
+    def __init__(self, rectifier: Rectifier, x: Array, tolerance: float = TOLERANCE) -> None:
+        self.rectifier, self.x = rectifier, x
+        self.rule, self.piece_rule = rectifier.quick_rule(tolerance), rectifier.piece_rule(tolerance)
         self.width = x.clip(rectifier.low, rectifier.high)
         self.slopes = rectifier.factors.slopes(self.rule.nodes * self.width)  # (order, nodes, n)
         self.weights = self.rule.weights[:, None] * self.width
@@ -42,7 +42,7 @@ def _softplus_derivatives(u: Array) -> tuple[Array, Array, Array]:
     return np.maximum(np.log(total), u), first, np.divide(first, total, out=total)
 
 
-def _rule_sums(derivatives: tuple[Array, Array, Array], slopes: Array, weights: Array, second: bool) -> Array:
+def _rule_sums(derivatives: Sequence[Array], slopes: Array, weights: Array, second: bool) -> Array:
     """The integral, its derivatives in the a_j and, if asked, the upper triangle of the second ones."""
     order = len(slopes)
     sums = np.empty((1 + order + second * order * (order + 1) // 2, weights.shape[1]))
@@ -67,22 +67,19 @@ class Derivatives:
     and l''(z) is taken as 1, as it is for the normal reference.
     """
 
-    def __init__(
-        self, terms: ComponentTerms, rectifier: Rectifier, block: Block, coefficients: Array, second: bool
-    ) -> None:
+    def __init__(self, terms: ComponentTerms, block: Block, coefficients: Array, second: bool) -> None:
         self._terms, self._block, nodes = terms, block, block.nodes
+        rectifier = nodes.rectifier
         self.weights = terms.weights(coefficients, block.rising_products)
         u = np.einsum("jqn,jn->qn", nodes.slopes, self.weights)
         derivatives = _softplus_derivatives(u)
         sums = _rule_sums(derivatives, nodes.slopes, nodes.weights, second)
         if len(rough := nodes.rule.rough(u, nodes.width)):
             integrand, width = Integrand(rectifier, self.weights), nodes.width[rough]
-            at_end = (values[-1:, rough] for values in derivatives)
-            tails = _rule_sums(
-                tuple(at_end), nodes.slopes[:, -1:, rough], (nodes.x[rough] - width)[None], second
-            )
+            at_end = [values[-1:, rough] for values in derivatives]
+            tails = _rule_sums(at_end, nodes.slopes[:, -1:, rough], (nodes.x[rough] - width)[None], second)
             sums[:, rough] = tails + integrate_in_pieces(
-                rectifier.piece_rule(PIECE_TOLERANCE),
+                nodes.piece_rule,
                 integrand.argument,
                 partial(_piece_sums, rectifier, second),
                 integrand.noise,

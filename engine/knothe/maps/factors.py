@@ -69,7 +69,7 @@ class Factors:
         return table.reshape(self.order, *t.shape)
 
     def _differentiate(self, monomials: Array) -> Array:
-        derivative = np.pad(polynomial.polyder(monomials, axis=1), ((0, 0), (0, 1)))
+        derivative: Array = np.pad(polynomial.polyder(monomials, axis=1), ((0, 0), (0, 1)))
         if self.sigma:
             derivative[1:, 1:] -= 2 / self.sigma * monomials[1:, :-1]
         return derivative

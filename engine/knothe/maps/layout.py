@@ -26,7 +26,7 @@ class ComponentTerms:
         own = [term[-1][1] if term and term[-1][0] == k else 0 for term in terms]
         offset = sorted((i for i, degree in enumerate(own) if not degree), key=lambda i: _rank(terms[i]))
         rising = sorted((i for i, degree in enumerate(own) if degree), key=own.__getitem__)
-        self.size, self.order = len(terms), max(own)
+        self.column, self.size, self.order = k, len(terms), max(own)
         self.offset, self.rising = np.array(offset, dtype=np.intp), np.array(rising)
         self.offset_terms = [terms[i] for i in offset]
         self.rising_terms = [terms[i][:-1] for i in rising]

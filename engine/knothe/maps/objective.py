@@ -42,8 +42,15 @@ class ComponentObjective:
     def regression(self) -> Array:
         """The best map with a constant slope, in closed form: a far better start than the identity."""
         explained = self._offset_root @ self._moments.with_x
-        variance = max(self._moments.square - explained @ explained + self._ridge[self.terms.linear], 1e-16)
-        slope = max(variance**-0.5, 1.1 * self.rectifier.epsilon)
+        variance = self._moments.square - explained @ explained
+        if variance < 1e-13 and not self._ridge.any():
+            raise ValueError(
+                f"Column {self.terms.column + 1} is, to rounding, an exact function of the earlier ones, so "
+                "the samples have no density. Leave it out."
+            )
+        slope = max(
+            max(variance + self._ridge[self.terms.linear], 1e-16) ** -0.5, 1.1 * self.rectifier.epsilon
+        )
         coefficients = np.zeros(self.terms.size)
         coefficients[self.terms.linear] = self.rectifier.coefficient_for(slope)
         coefficients[self.terms.offset] = -slope * (explained @ self._offset_root)
@@ -61,7 +68,7 @@ class ComponentObjective:
         total, gradient = 0.0, np.zeros(terms.size)
         cross, own = np.zeros((len(terms.offset), len(terms.rising))), np.zeros((len(terms.rising),) * 2)
         for block in self._blocks():
-            local = Derivatives(terms, self.rectifier, block, coefficients, curvature)
+            local = Derivatives(terms, block, coefficients, curvature)
             total += local.loss
             gradient += local.gradient(local.z)
             if curvature:

@@ -138,7 +138,7 @@ class MapParams(Stateful):
     @classmethod
     def robust(cls, total_order: int = 2, **changes: Any) -> "MapParams":
         """A map whose tails stay tame at any order."""
-        tamed = {"rectifier_epsilon": 0.2, "tail_quantile": 0.05, "identity_ridge": 0.01}
+        tamed: dict[str, Any] = {"rectifier_epsilon": 0.2, "tail_quantile": 0.05, "identity_ridge": 0.01}
         return cls(total_order, **(tamed | changes))
 
     def with_multi_index_sets(self, sets: Sequence[Any]) -> "MapParams":

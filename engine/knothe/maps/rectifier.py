@@ -14,8 +14,7 @@ from knothe.maps.quadrature import Rule, integrate_in_pieces, rule_of
 from knothe.maps.terms import Positions
 
 EXP_RANGE = (-45.0, 36.0)  # outside it, softplus(u) is 0 or u to rounding
-QUICK_TOLERANCE = 1e-8  # bounds; the errors met are some fifty times smaller
-PIECE_TOLERANCE = 1e-13
+TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
 
 
 def softplus(u: Array) -> Array:
@@ -44,14 +43,16 @@ class Rectifier:
         excess = slope - self.epsilon
         return float((excess + np.log(-np.expm1(-excess))) / self.factors.slope_monomials[0, 0])
 
-    def quick_rule(self, tolerance: float = QUICK_TOLERANCE) -> Rule:
+    def quick_rule(self, tolerance: float = TOLERANCE) -> Rule:
         """The small rule that each row tries first. It has enough nodes to see all of u."""
         order, sigma = self.factors.order, self.factors.sigma
-        spare = 0 if order == 1 else 1 + (tolerance <= QUICK_TOLERANCE) + bool(sigma)
+        spare = 0 if order == 1 else 1 + (tolerance <= TOLERANCE) + bool(sigma)
         return rule_of(order + spare, True, tolerance, sigma)
 
-    def piece_rule(self, tolerance: float = PIECE_TOLERANCE) -> Rule:
-        return rule_of(max(self.piece_nodes, self.factors.order + 6), False, tolerance, self.factors.sigma)
+    def piece_rule(self, tolerance: float = TOLERANCE) -> Rule:
+        """Hard rows have large integrals in many pieces, so their rule is held to a higher power."""
+        count = max(self.piece_nodes, self.factors.order + 6)
+        return rule_of(count, False, tolerance**1.65, self.factors.sigma)
 
 
 class Integrand:

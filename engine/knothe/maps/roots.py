@@ -32,9 +32,9 @@ def solve(rectifier: Rectifier, weights: Array, target: Array) -> Array:
         left = np.flatnonzero(~predictable & (np.minimum(size, np.abs(far - near)) > 2e-16 * np.abs(x)))
         if not len(left):
             break
-        weights = weights[:, left]
-        rows, x, target, value, step, near, far, reached, last_move = (
-            array[left] for array in (rows, x, target, value, step, near, far, reached, last_move)
+        weights, rows = weights[:, left], rows[left]
+        x, target, value, step, near, far, reached, last_move = (
+            array[left] for array in (x, target, value, step, near, far, reached, last_move)
         )
         short = np.abs(value) < np.abs(target)
         near, reached, far = (
@@ -52,7 +52,9 @@ def _guess(rectifier: Rectifier, weights: Array, target: Array) -> Array:
     """Unguarded Newton steps in float32, a third of the cost. Most rows then need one exact step."""
     with np.errstate(all="ignore"):
         integrand, goal = Integrand(rectifier, weights.astype(np.float32)), target.astype(np.float32)
-        x = goal / rectifier(integrand.argument(np.zeros((1, len(goal)), np.float32))[0]).astype(np.float32)
+        x: Array = goal / rectifier(integrand.argument(np.zeros((1, len(goal)), np.float32))[0]).astype(
+            np.float32
+        )
         for _ in range(MAX_GUESS_STEPS if rectifier.factors.order > 1 else 0):
             value, slope = integrand.integrate(x, checked=False)
             step = (value - goal) / slope

@@ -16,7 +16,7 @@ from knothe.core.stage import Stage
 from knothe.maps import roots
 from knothe.maps.basis import Features, MapBasis
 from knothe.maps.derivatives import Block, Derivatives, Nodes
-from knothe.maps.rectifier import QUICK_TOLERANCE, Integrand
+from knothe.maps.rectifier import TOLERANCE, Integrand
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,8 @@ class MonotoneMap(Stage):
 
     @property
     def formula(self) -> str:
-        return f"Sₖ(u) = fₖ(u₁…uₖ₋₁) + ∫ [softplus(∂ₖfₖ(u₁…uₖ₋₁, t)) + {self.basis.epsilon:g}] dt, t from 0 to uₖ"
+        floor = self.basis.epsilon
+        return f"Sₖ(u) = fₖ(u₁…uₖ₋₁) + ∫ [softplus(∂ₖfₖ(u₁…uₖ₋₁, t)) + {floor:g}] dt, t from 0 to uₖ"
 
     @property
     def n_parameters(self) -> int:
@@ -73,7 +74,7 @@ class MonotoneMap(Stage):
         )
 
     def internals(self) -> dict[str, Array]:
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for k, (block, indices) in enumerate(zip(self.coefficients, self.basis.index_sets, strict=True), 1):
             arrays |= {f"coefficients {k}": block, f"multi-indices {k}": indices.astype(int)}
         return arrays
@@ -122,10 +123,8 @@ class MonotoneMap(Stage):
         features, pulled = Features.of(basis, x), np.empty_like(x)
         by_offset, by_rising = np.zeros_like(features.offsets), np.zeros_like(features.rising)
         for k, (terms, rectifier) in enumerate(zip(layout.components, basis.rectifiers, strict=True)):
-            coefficients, nodes = self.coefficients[k], Nodes(rectifier, x[:, k], QUICK_TOLERANCE)
-            local = Derivatives(
-                terms, rectifier, Block(*features.of_component(k), nodes), coefficients, False
-            )
+            coefficients, nodes = self.coefficients[k], Nodes(rectifier, x[:, k], TOLERANCE)
+            local = Derivatives(terms, Block(*features.of_component(k), nodes), coefficients, False)
             u_slope = Integrand(rectifier, local.weights).argument_slope(nodes.width) * (
                 nodes.width == nodes.x
             )

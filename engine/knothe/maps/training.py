@@ -80,15 +80,15 @@ class Design:
         for index, rows in enumerate(self.slices):
             products = self.features(index).offsets
             with_x += products @ self.rows[rows] / count
-            for k, chosen in {-1: leading, **sparse}.items():
+            for k, chosen in ((-1, leading), *sparse.items()):
                 part = products[chosen]
                 grams[k] += part @ part.T / count
         squares = np.einsum("ij,ij->j", self.rows, self.rows) / count
         order = max(int(indices.max()) for indices in basis.index_sets)
         ridge, objectives = Ridge(basis, order, params.identity_ridge, count), []
-        for k, (terms, rows) in enumerate(zip(basis.layout.components, own_rows, strict=True)):
-            gram = grams[k] if k in sparse else grams[-1][rows, rows]
-            moments = Moments(count, gram, with_x[rows, k], squares[k])
+        for k, (terms, used) in enumerate(zip(basis.layout.components, own_rows, strict=True)):
+            gram = grams[k] if k in sparse else grams[-1][used, used]
+            moments = Moments(count, gram, with_x[used, k], squares[k])
             weights = ridge.weights(basis.index_sets[k])
             own = terms, basis.rectifiers[k], partial(self.blocks, k), moments
             objectives.append(ComponentObjective(*own, params.optimization.reg_cst, weights))
@@ -142,7 +142,7 @@ def train_all_at_once(
         for index in range(len(design.slices)):
             features = design.features(index)
             parts = [
-                Derivatives(own.terms, own.rectifier, design.block(index, k, features), block, False)
+                Derivatives(own.terms, design.block(index, k, features), block, False)
                 for k, (own, block) in enumerate(blocks)
             ]
             z = np.array([part.z for part in parts]).T

@@ -1,0 +1,115 @@
+"""Data and settings as they come, good and bad."""
+
+import numpy as np
+import pytest
+
+from knothe import BasisSpec, ConvergenceWarning, MapParams, OptimizationParams, QuadratureRule, TriangularMap
+from knothe.data import TARGETS
+from knothe.maps import training
+from oracles import banana, normals
+
+X = banana(normals(400))
+
+
+def with_cell(value):
+    rows = X.copy()
+    rows[7, 1] = value
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (with_cell(np.nan), "NaN in row 7, column 'x2'"),
+        (with_cell(np.inf), "infinite value in row 7"),
+        (np.ma.masked_greater(X, 2), "masked"),
+        (X + 1j, "real numbers"),
+        (np.column_stack([X, np.full(400, 0.1)]), "'x3' is constant"),
+        (np.column_stack([X, X @ [2, -1] + 5]), r"'x3' is linearly dependent on \['x1', 'x2'\]"),
+        (np.column_stack([X, X[:, 0] * 1e-8]), r"'x3' is linearly dependent on \['x1'\]"),
+        (X[:6], "6 terms but there are only 6 rows"),
+        (X.T, "more rows"),
+        (X[None], r"shape \(rows, columns\)"),
+        (X[:0], "more rows"),
+    ],
+)
+def test_bad_data_names_its_cause(rows, cause):
+    with pytest.raises(ValueError, match=cause):
+        TriangularMap(rows, MapParams(2))
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (lambda: MapParams(0), "total_order"),
+        (lambda: MapParams(2.5), "whole number"),
+        (lambda: MapParams(2, rectifier_epsilon=0), "rectifier_epsilon"),
+        (lambda: OptimizationParams("Adam"), "optimizer"),
+        (lambda: OptimizationParams(reg_cst=float("nan")), "reg_cst"),
+        (lambda: QuadratureRule.legendre(0), "num_points"),
+        (lambda: BasisSpec(2), "either"),
+        (lambda: BasisSpec(2, multi_indices=[(0, 0), (1, 1)]), r"linear term \(0, 1\)"),
+        (lambda: BasisSpec(2, multi_indices=[(0, 1), (0, 1)]), "twice"),
+        (lambda: BasisSpec(2, multi_indices=[(1,)]), "length 2"),
+        (lambda: TriangularMap.from_multi_index_sets(X, [[(1,)]]), "2 columns need"),
+        (lambda: TriangularMap(normals(400, 100), MapParams.robust(10)), "the limit is 5,000"),
+        (lambda: TriangularMap(X).set_coeffs(np.zeros(3)), r"shape \(9,\)"),
+        (lambda: TriangularMap(X).conditional_sample(5, [1], [0.0]), "condition_on"),
+        (lambda: TriangularMap(X).conditional_sample(5, [0], [0.0, 1.0]), "fixed_values"),
+        (lambda: TriangularMap(X).sample(-1), "number of samples"),
+    ],
+)
+def test_bad_settings_name_their_cause(build, cause):
+    with pytest.raises(ValueError, match=cause):
+        build()
+
+
+@pytest.mark.parametrize("params", [MapParams(3), MapParams.robust(3)])
+def test_types_strides_and_units_do_not_matter(params):
+    whole = np.rint(X * 1000)
+    expected = TriangularMap(whole, params).train().evaluate(whole)
+    strided = np.repeat(whole, 2, axis=1)[:, ::2]
+    for rows in (whole.astype(int), whole.astype(np.float32), strided, whole * [1e-8, 1e8], whole + 1e9):
+        np.testing.assert_allclose(TriangularMap(rows, params).train().evaluate(rows), expected, atol=1e-7)
+
+
+def test_one_column():
+    model = TriangularMap(X[:, 1], MapParams.robust(4)).train()
+    grid = np.linspace(-30, 40, 20_001)
+    assert np.trapezoid(model.pullback_pdf(grid), grid) == pytest.approx(1, abs=1e-5)
+
+
+def test_order_one_is_the_gaussian_fit():
+    rows = normals(300, 4) @ np.random.default_rng(1).standard_normal((4, 4))
+    whitened = np.linalg.solve(np.linalg.cholesky(np.cov(rows.T, ddof=0)), (rows - rows.mean(axis=0)).T).T
+    np.testing.assert_allclose(TriangularMap(rows, MapParams(1)).train().evaluate(rows), whitened, atol=1e-8)
+
+
+def test_more_terms_than_rows_work_with_a_ridge():
+    assert np.isfinite(TriangularMap(X[:10], MapParams.robust(6)).train().pullback_logpdf(X)).all()
+
+
+def test_a_fit_that_did_not_converge_says_so():
+    model = TriangularMap(TARGETS["ring"].sample(300), MapParams(5, OptimizationParams(maxiter=2)))
+    with pytest.warns(ConvergenceWarning, match="Component 2 did not converge.*maxiter = 2"):
+        model.train()
+    assert not model.optimization_diagnostics()["components"][1]["success"]
+
+
+def test_a_column_that_is_a_curve_of_another_is_refused():
+    with pytest.raises(ValueError, match="exact function of the earlier"):
+        TriangularMap(np.column_stack([X, X[:, 0] * X[:, 1]]), MapParams(2)).train()
+
+
+def test_the_callers_rows_are_copied():
+    rows = X.copy()
+    model = TriangularMap(rows)
+    rows[:] = 0
+    np.testing.assert_array_equal(model.train_data, X)
+
+
+def test_rows_too_many_to_cache_give_the_same_fit(monkeypatch):
+    rows = banana(normals(20_000))
+    expected = TriangularMap(rows).train().coeffs
+    monkeypatch.setattr(training, "CACHED_CELLS", 0)
+    np.testing.assert_array_equal(TriangularMap(rows).train().coeffs, expected)
