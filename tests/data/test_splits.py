@@ -16,7 +16,7 @@ def ar1(rho, shape, seed=0):
 
 
 def mean_run(part):
-    return len(part) / (1 + np.count_nonzero(np.diff(part) > 1))
+    return len(part) / (1 + np.count_nonzero(np.diff(np.sort(part)) > 1))
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -29,7 +29,7 @@ def test_parts_cover_the_rows_once_and_keep_copies_together(pairs, seed):
         return
     parts = split_rows(rows, (0.7, 0.2, 0.1), seed)
     assert sorted(np.concatenate(parts)) == list(range(len(rows)))
-    assert all(len(part) and np.all(np.diff(part) > 0) for part in parts)
+    assert all(map(len, parts))
     assert sum(len({pairs[i] for i in part}) for part in parts) == len(set(pairs))
 
 
@@ -49,7 +49,8 @@ def test_effective_sample_size_of_an_ar1_chain(rho, count):
 
 def test_a_chain_is_cut_into_blocks_even_beside_an_iteration_number():
     rows = np.column_stack([np.arange(5000), ar1(0.9, (5000, 2))])
-    assert mean_run(split_rows(rows, (0.8, 0.2))[1]) > 100
+    held = split_rows(rows, (0.8, 0.2))[1]
+    assert mean_run(held) > 100 and np.all(np.diff(held) > 0)
 
 
 def test_the_interleaved_walkers_of_an_ensemble_sampler_are_seen():
@@ -73,8 +74,15 @@ def test_sorted_and_grouped_files_are_not_taken_for_chains(arrangement, count):
     rows = rows[np.lexsort(keys[arrangement])]
     assert effective_sample_size(rows) == count
     train, held = split_rows(rows, (0.8, 0.2))
-    assert mean_run(held) < 1.5
+    assert mean_run(held) < 1.5 and effective_sample_size(rows[held]) > len(held) / 2
     assert stats.ks_2samp(rows[train], rows[held]).pvalue.min() > 0.05
+
+
+def test_the_part_of_a_file_in_many_small_groups_is_not_taken_for_a_chain():
+    rng = np.random.default_rng(0)
+    rows = np.repeat(3 * rng.normal(size=(9, 4)), 38, axis=0) + rng.normal(size=(342, 4))
+    held = split_rows(rows, (0.8, 0.2))[1]
+    assert effective_sample_size(rows[held]) > len(held) / 2
 
 
 def test_penguins_filed_by_species_get_representative_parts():

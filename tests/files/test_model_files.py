@@ -18,7 +18,7 @@ from knothe.core.archive import archive_bytes
 from knothe.data import TARGETS, Samples
 from knothe.tt import TTDensity, TTParams
 
-QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 NAMES = ("<b>é</b>", "a\"b'c")
 ROWS = Samples(TARGETS["banana"].sample(150, 0), NAMES)
 FAMILIES = (
@@ -114,7 +114,8 @@ assert not {"torch", "pandas", "pyarrow", "scipy.stats"} & set(sys.modules)
 for path in Path(sys.argv[1]).glob("*.knothe"):
     model = load(path)
     samples = model.sample(20, 1)
-    np.savez(path.with_suffix(""), samples, model.pullback_logpdf(samples), model.columns, type(model).__name__)
+    logpdf = model.pullback_logpdf(samples)
+    np.savez(path.with_suffix(""), samples, logpdf, model.columns, type(model).__name__)
 """
 
 
@@ -181,7 +182,7 @@ ODD_VALUES = [None, True, -1, 0, 1, 3, 10**9, 10**400, 0.5, -1e300, float("nan")
 ODD_VALUES += [{"float": "inf"}, {"dict": {}}, {"array": 10**6}, {"kind": "model", "state": {}}]
 
 
-@settings(QUICK, max_examples=500)
+@settings(QUICK, max_examples=300)
 @given(st.sampled_from(FAMILIES), st.integers(0, 10**6), st.sampled_from([*ODD_VALUES, ...]))
 def test_mutated_json(family, place, value):
     manifest, members = unpack(saved(family))

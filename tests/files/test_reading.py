@@ -137,6 +137,8 @@ def test_small_files_that_could_be_misread(text, values):
         ("a,b\n1,5,2,5\n3,5,4,25\n", "has 2 names, but the rows below have 4"),
         ('a,b,c\n1,2,x\n3,5,"y\n6,4,z\n9,7,w\n', "quote in row 3 is not closed"),
         (joined(CLEAN, "depth,width", *LINES), "second table starts in row 9"),
+        ("gain,3\nrate,5\nn,7\n\nwho,x\na,1.5\nb,2.5\nc,0.5\n", "second table starts in row 5"),
+        ('{"a": [1, 2, 3]}', "JSON"),
         ("a,b\nx,y\nz,w\n", "no column of samples"),
         (HEADER, "no rows"),
         ("# only this\n", "no table"),
@@ -156,6 +158,13 @@ def test_small_files_that_could_be_misread(text, values):
 def test_what_cannot_be_read_says_why(content, cause):
     with pytest.raises(ValueError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "name, encoding", [("Δx", "utf-8"), ("温度", "utf-16-le"), ("µ", "cp1252"), ("€", "cp1252")]
+)
+def test_the_encoding_of_a_tiny_file(name, encoding):
+    assert read(f"{name},b\n0.5,0\n1.5,1\n".encode(encoding)).columns == (name, "b")
 
 
 def test_the_decimal_mark_can_be_given():

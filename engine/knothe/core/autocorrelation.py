@@ -18,6 +18,7 @@ class Memory:
 
     time: float = 1.0  # integrated autocorrelation time of the slowest column, in steps of the chain
     walkers: int = 1  # an ensemble sampler writes this many rows at each step
+    arranged: bool = False  # the rows are independent, but sorted or grouped
 
     @property
     def rows(self) -> float:
@@ -63,8 +64,9 @@ def _memory(series: Array) -> Memory:
     # A chain moves up about as often as down. A sort key or a class label does not.
     moves = rises + falls
     wanders = (np.minimum(rises, falls) >= 3) & (np.abs(rises - falls) < 0.4 * moves + np.sqrt(moves))
+    independent = Memory(arranged=not wanders.all())
     if not wanders.any():
-        return Memory()
+        return independent
     series = _tamed(series[wanders])
     correlation = _autocorrelation(series)
     walkers = _walkers(correlation, count)
@@ -74,10 +76,10 @@ def _memory(series: Array) -> Memory:
     in_one = lag_one.max() > noise * np.sqrt(2 * np.log(20 * len(series)))
     in_all = lag_one[:columns].mean() > 2 * noise / np.sqrt(columns)
     if not (in_one or in_all):
-        return Memory()
+        return independent
     times = _times(series, walkers)
     if walkers == 1 and _only_arranged(series, times):
-        return Memory()
+        return Memory(arranged=True)
     return Memory(float(times.max()), walkers)
 
 

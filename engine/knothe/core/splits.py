@@ -15,10 +15,12 @@ _BLOCKS_IN_A_PART = 5  # at least, so that every part sees the whole run
 
 
 def split_rows(rows: Data, fractions: Sequence[float], seed: Seed = 0) -> list[NDArray[np.intp]]:
-    """Sorted row indices, one array for each fraction. Every row is in exactly one.
+    """Row indices, one array for each fraction. Every row is in exactly one.
 
     Copies of a row stay together, and a chain is cut into blocks much longer than its memory, so
     no part holds what another has seen. Each part draws evenly from the start to the end of the file.
+    The indices are sorted, so a part of a chain is still a chain. Only those of a sorted or grouped
+    file are shuffled: a few rows from each group, in order, would pass for a chain.
 
     >>> [len(part) for part in split_rows(np.arange(50.0), (0.8, 0.2))]
     [40, 10]
@@ -35,13 +37,14 @@ def split_rows(rows: Data, fractions: Sequence[float], seed: Seed = 0) -> list[N
     if distinct < needed:
         raise ValueError(f"A split into {needed} parts needs {needed} different rows, got {distinct}.")
 
-    reach, blocks = memory(values).rows, distinct
-    if reach > 1:
+    dependence, blocks, rng = memory(values), distinct, np.random.default_rng(seed)
+    if dependence.rows > 1:
         fewest = _BLOCKS_IN_A_PART / shares[shares > 0].min()
-        blocks = min(distinct, round(max(len(values) / (_MEMORIES_IN_A_BLOCK * reach), fewest)))
+        blocks = min(distinct, round(max(len(values) / (_MEMORIES_IN_A_BLOCK * dependence.rows), fewest)))
     block_of_row = (np.cumsum(is_first) - 1)[first] * blocks // distinct
-    part_of_row = _deal(blocks, shares, np.random.default_rng(seed))[block_of_row]
-    return [np.flatnonzero(part_of_row == part) for part in range(len(shares))]
+    part_of_row = _deal(blocks, shares, rng)[block_of_row]
+    parts = [np.flatnonzero(part_of_row == part) for part in range(len(shares))]
+    return [rng.permutation(part) for part in parts] if dependence.arranged else parts
 
 
 def first_copies(rows: Array) -> NDArray[np.intp]:

@@ -39,6 +39,8 @@ def is_gap(cell: str) -> bool:
 
 def bare(cell: str) -> str:
     """A cell without its padding or its currency or percent sign, and with any minus in front."""
+    if WITH_POINT.fullmatch(cell):
+        return cell
     return LEDGER_NEGATIVE.sub(r"-\1\2", SYMBOL.sub("", cell.strip(BLANKS), count=1))
 
 

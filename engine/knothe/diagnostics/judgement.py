@@ -17,7 +17,7 @@ Grade = Literal["good", "slight", "poor", "untested"]
 
 LEVEL = 0.05
 SURE = 0.005  # below this p-value a finding is not put down to chance
-SLIGHT_MISFIT = 0.05  # nats, for any two columns: the KL divergence of a shift by a third of a deviation
+SLIGHT_MISFIT = 0.1  # nats, for any two columns: the KL divergence of a shift by 0.45 deviations
 FEWEST_ROWS = 15  # with fewer effective rows, finding nothing says nothing
 RUNAWAY_REACH = 10  # times as far out as any held-out row
 _SAMPLES = 500
@@ -112,8 +112,10 @@ def _reach(rows: Array, draws: Array) -> tuple[float, int]:
 def _grade(normality: Normality, likelihood: Likelihood, dim: int) -> Grade:
     if not np.isfinite(likelihood.loss):
         return "poor"
+    if likelihood.effective_rows < FEWEST_ROWS and normality.p_value >= SURE:
+        return "untested"
     if normality.p_value >= LEVEL:
-        return "good" if likelihood.effective_rows >= FEWEST_ROWS else "untested"
+        return "good"
     # A borderline finding overstates its size: it may have been found because chance made it large.
     size = max(normality.worst_misfit, normality.misfit * min(1, 2 / dim)) if normality.p_value < SURE else 0
     return "slight" if max(size, _least_kl(likelihood) * min(1, 2 / dim)) < SLIGHT_MISFIT else "poor"
@@ -133,7 +135,11 @@ def _words(
     if likelihood.effective_rows < 0.75 * likelihood.rows:
         evidence += f" (worth {likelihood.effective_rows:,.0f} independent ones)"
     if grade == "untested":
-        return "Too few rows to tell", f"{evidence} cannot show a misfit.", "Bring more samples."
+        return (
+            "Too few rows to tell",
+            f"{evidence} are too few to judge the fit.",
+            "Bring more samples, or a longer chain.",
+        )
     if grade == "good":
         sentence = f"{evidence} show no misfit."
         if _least_kl(likelihood) > SLIGHT_MISFIT:
@@ -155,11 +161,11 @@ def _words(
         where, advice = f"the shape of {last}", richer
     size = f"about {_rounded(max(normality.misfit, likelihood.kl or 0))} nats"
     if grade == "poor":
-        return "Poor fit", f"{evidence} show a clear misfit, {size}, mostly in {where}.", advice
+        return "Poor fit", f"{evidence} show a clear misfit, {size}, worst in {where}.", advice
     if normality.p_value >= SURE:
         sentence = f"{evidence} hint at a misfit in {where}, but it may be chance."
         return "Perhaps slightly off", sentence, f"More rows would tell. {advice}"
-    sentence = f"{evidence} show a small misfit, {size}, mostly in {where}."
+    sentence = f"{evidence} show a small misfit, {size}, worst in {where}."
     return "Slightly off", sentence, f"Close enough for most uses. {advice}"
 
 
@@ -197,4 +203,4 @@ def _with_error(value: float, error: float) -> str:
 
 
 def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.2g}"
+    return f"{value:,.{int(value < 10)}f}" if 0.95 <= value < 1e6 else f"{value:.2g}"

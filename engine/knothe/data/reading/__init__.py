@@ -10,6 +10,7 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "a gzip file. Unpack it first",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
     b"\x89HDF": "an HDF5 or netCDF file. Save the samples as CSV, Parquet or .npy",
+    **dict.fromkeys((b'{"', b"{\n", b"[{", b"[[", b"[\n"), "JSON. Save the samples as CSV"),
     b"%PDF": "a PDF. Save the samples as CSV",
 }
 

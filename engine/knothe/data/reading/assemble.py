@@ -50,12 +50,11 @@ def assemble(grid: Grid, name: str, decimal: str | None) -> Table:
 
 def _read_columns(grid: Grid, names: list[str], decimal: str | None) -> list[ColumnInfo]:
     surveys = list(map(survey, grid.columns))
-    marks = {found.mark for found in surveys if 2 * found.numbers > len(found.cells)}
+    marks = {found.mark for found in surveys if found.is_numeric}
     columns, commas = [], False
     for name, cells, found in zip(names, grid.columns, surveys, strict=True):
         try:
-            is_numeric = 2 * found.numbers >= len(found.cells)
-            mark = decimal or (decimal_mark(found, marks, grid.delimiter) if is_numeric else ".")
+            mark = decimal or (decimal_mark(found, marks, grid.delimiter) if found.is_numeric else ".")
         except ValueError as error:
             columns.append(ColumnInfo(name, reason=str(error), ambiguous=True))
         else:
@@ -117,9 +116,11 @@ def _check_no_second_table(grid: Grid, start: int, empty: NDArray[np.bool_]) -> 
     rows = _rows(grid, start, 5)
     for k, row in enumerate(rows[:-2]):
         renames = (
-            all(is_word(row[j]) for j in numeric) and clean_names(row)[: len(grid.names or ())] != grid.names
+            sum(map(is_word, row)) > 1
+            and all(is_word(row[j]) for j in numeric)
+            and clean_names(row)[: len(grid.names or ())] != grid.names
         )
-        if len(numeric) > 1 and renames and all(any(map(is_number, later)) for later in rows[k + 1 : k + 3]):
+        if numeric and renames and all(any(map(is_number, later)) for later in rows[k + 1 : k + 3]):
             raise ValueError(
                 f"A second table starts in row {grid.row_numbers[start + k]}, with {shown(' '.join(row))}. "
                 "Keep one table in a file or a sheet."

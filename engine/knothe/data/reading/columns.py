@@ -26,12 +26,11 @@ _MISSING_CODES = (-99, -999, -9999, -99999, -999.9, -999.25, 999, 9999, 99999)
 def read_column(
     name: str, cells: pa.ChunkedArray, found: Survey, mark: str, row_numbers: NDArray[np.intp]
 ) -> ColumnInfo:
-    if pa.types.is_temporal(cells.type) or 2 * sum(
-        bool(DATE.fullmatch(c.strip()) and not _is_plain(c)) for c in found.cells
-    ) > len(found.cells):
+    if pa.types.is_temporal(cells.type):
         return _dates(name, cells)
-    if 2 * found.numbers < len(found.cells) or pa.types.is_boolean(cells.type):
-        return _labels(name, cells.cast(pa.string()))
+    if not found.is_numeric or pa.types.is_boolean(cells.type):
+        dates = sum(bool(DATE.fullmatch(cell.strip())) for cell in found.cells)
+        return _dates(name, cells) if 2 * dates > len(found.cells) else _labels(name, cells.cast(pa.string()))
     values, strays = to_numbers(cells, mark, found.symbol)
     count = np.count_nonzero(~np.isnan(values))
     remarks, reason = [], ""
@@ -53,11 +52,6 @@ def read_column(
     if separated := found.unsure.get("," if mark == "." else "."):
         remarks.append(f"has thousands separators, as in {shown(separated[0])}")
     return ColumnInfo(name, values, reason, tuple(remarks))
-
-
-def _is_plain(cell: str) -> bool:
-    """2020.5 is a number, though it could be a month."""
-    return bool(re.fullmatch(r"\d+\.\d+", cell.strip()))
 
 
 def _dates(name: str, cells: pa.ChunkedArray) -> ColumnInfo:

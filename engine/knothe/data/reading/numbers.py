@@ -1,5 +1,6 @@
 """Cells to numbers, with the decimal mark that the file's own cells point to."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -27,6 +28,8 @@ from knothe.data.spelling import (
 )
 
 _SAMPLE_CELLS = 100
+_PLACES = np.sort(np.arange(_SAMPLE_CELLS) * 0.618034 % 1)  # a plain stride could fall in step with gaps
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})(e[-+]?[0-9]+)?")
 _GAPS = pa.array(sorted(GAPS))
 _USUAL_GAPS = pa.array(["", "NA"])
 
@@ -40,6 +43,10 @@ class Survey:
     symbol: str = ""  # a currency or percent sign that most numbers carry
     votes: Counter[str] = field(default_factory=Counter)  # cells that only this decimal mark explains
     unsure: dict[str, list[str]] = field(default_factory=dict)  # by mark: cells such as 1.234 and 1,234
+
+    @property
+    def is_numeric(self) -> bool:
+        return 2 * self.numbers >= len(self.cells)
 
     @property
     def mark(self) -> str | None:
@@ -63,14 +70,14 @@ def survey(column: pa.ChunkedArray) -> Survey:
 
 
 def _sample(column: pa.ChunkedArray) -> list[str]:
-    if len(column) > _SAMPLE_CELLS:  # at random, since a stride could fall in step with empty rows
-        column = column.take(
-            np.sort(np.random.default_rng(0).choice(len(column), _SAMPLE_CELLS, replace=False))
-        )
+    if len(column) > _SAMPLE_CELLS:
+        column = column.take((_PLACES * len(column)).astype(int))
     return [cell for cell in column.to_pylist() if cell and not is_gap(cell)]
 
 
 def _survey(cells: list[str]) -> Survey:
+    if all(map(_PLAIN_DECIMAL.fullmatch, cells[::4])) and len(cells) > 40:  # the usual case, at little cost
+        return Survey(cells, len(cells), votes=Counter({".": len(cells)}))
     numbers = list(filter(is_number, cells))
     found, joined = Survey(cells, len(numbers)), "".join(numbers)
     found.symbol = next((sign for sign in SYMBOLS if 2 * joined.count(sign) > len(numbers)), "")

@@ -16,7 +16,7 @@ from knothe.data.reading.header import Header, Row, clean_names, find_header, tr
 from knothe.data.spelling import is_number, is_word, shown
 from knothe.data.table import counted, rows_named
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
 _HEAD_BYTES = 4_000_000
 _BLOCK_BYTES = 8_000_000
 _MAX_UNEVEN_ROWS = 200_000
@@ -26,7 +26,8 @@ _COMMENT = re.compile(rb"\n[ \t]*#(?!N/?A\b|NV\b|[A-Z/0]+[!?]|#*[,;|])([^\n]*)")
 
 def read_text(content: bytes, decimal: str | None) -> Grid:
     source = _as_utf8(content)
-    check_shape(source.count(b"\n") - 2, 1)
+    lines = source.count(b"\n") - 1
+    check_shape(lines - 1, 1)
     # Comments become empty lines, so that rows keep their numbers.
     text, comments = _COMMENT.subn(b"\n", source) if b"#" in source else (source, 0)
     head = text[1:] if len(text) <= _HEAD_BYTES else text[1 : text.rfind(b"\n", 0, _HEAD_BYTES) + 1]
@@ -35,18 +36,20 @@ def read_text(content: bytes, decimal: str | None) -> Grid:
     dialect = find_dialect(head.decode(), decimal)
     header = find_header(dialect.rows)
     if comments and _labels_start_with_hash(dialect, header):
-        text, comments = _COMMENT.subn(lambda match: _keep_row(match, dialect), source)
-        comments = 0
+        text = _COMMENT.sub(lambda match: _keep_row(match, dialect), source)
+        comments -= len(_COMMENT.findall(text))
 
     try:
         names = _names(header, dialect, source)
         start = _offset(text, dialect.lines_before[header.start])
-        check_shape(text.count(b"\n", start), max(dialect.width, len(names or ())))
+        check_shape(lines - header.start, max(dialect.width, len(names or ())))
         body = _single_blanks(memoryview(text)[start - 1 :]) if dialect.delimiter == BLANK else text[start:]
+        del source, text  # each is as large as the file
         grid = _cells(body, dialect, names, header.start + 1)
     except (pa.ArrowInvalid, csv.Error) as error:
         raise ValueError(
-            f"The rows cannot be split into cells. Is a quote left open? ({error!s:.200})"
+            f"The rows cannot be split into cells: too many differ in length, or a quote is open. "
+            f"({error!s:.200})"
         ) from error
     grid.notes[:0] = header.notes + ([f"Skipped {counted(comments, 'comment line')}."] if comments else [])
     return grid
@@ -54,10 +57,13 @@ def read_text(content: bytes, decimal: str | None) -> Grid:
 
 def _as_utf8(content: bytes) -> bytes:
     """With plain line ends, one before the first line and one after the last."""
-    match = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
+    )
+    # Its own ranking goes by language, of which a table of numbers has too little.
+    ranked = sorted(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))
+    match = next((reading for reading in ranked if _is_text(str(reading), content)), None)
+    if match is None:
         raise ValueError(
             "Expected text (UTF-8, UTF-16 or Windows-1252), .xlsx, Parquet or .npy, got other bytes."
         )
@@ -65,6 +71,11 @@ def _as_utf8(content: bytes) -> bytes:
     if b"\r" in text:
         text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return b"".join([b"\n", text, b"" if text.endswith(b"\n") else b"\n"])
+
+
+def _is_text(text: str, content: bytes) -> bool:
+    """UTF-16 read with the wrong width has NULs, and with the wrong byte order it has no line ends."""
+    return "\0" not in text and ("\n" in text or "\r" in text or b"\0" not in content)
 
 
 def _offset(text: bytes, lines: int) -> int:
@@ -138,7 +149,7 @@ def _single_blanks(text: memoryview) -> bytes:
 
 
 def _cells(body: bytes, dialect: Dialect, names: list[str] | None, first_row: int) -> Grid:
-    if not body.strip():
+    if not body or body.isspace():
         raise ValueError("The file has a header, but no rows below it.")
     uneven: dict[int, str] = {}
 
