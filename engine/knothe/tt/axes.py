@@ -9,6 +9,7 @@ from knothe.core.state import Stateful
 
 FAR = 1e150  # points beyond this are treated as if they were here, so that squares stay finite
 LOGISTIC_SCALE = 0.65  # of the deviation; 0.55 would match it
+HEAVIEST_TAIL = 0.5  # the broad density falls at least like |u|^-(1 + 1 / this), so samples do not run away
 
 
 def check_array(what: str, values: object, shape: tuple[int | None, ...]) -> None:
@@ -82,8 +83,11 @@ class Axes(Stateful):
         return logistic_logpdf(t, self.broad_centre[:, None], self.broad_scale[:, None])
 
     def broad_score(self, t: Array) -> Array:
-        scale = self.broad_scale[:, None]
-        return np.tanh((self.broad_centre[:, None] - t) / (2 * scale)) / scale
+        return logistic_score(t, self.broad_centre[:, None], self.broad_scale[:, None])
+
+
+def logistic_score(t: Array, centre: Array | float, scale: Array | float) -> Array:
+    return np.tanh((centre - t) / (2 * scale)) / scale
 
 
 def logistic_logpdf(t: Array, centre: Array | float, scale: Array | float) -> Array:
@@ -94,7 +98,7 @@ def logistic_logpdf(t: Array, centre: Array | float, scale: Array | float) -> Ar
 def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
     """One axis from its sorted values: of a few warps, the one under which they look most normal."""
     count = len(ordered)
-    trim = min(2, count // 20) + count // 1000
+    trim = min(2, count // 8) + count // 1000
     sample = ordered[np.linspace(trim, count - 1 - trim, min(count, 200)).round().astype(int)]
     spread = np.minimum(sample.std(), 2 * np.abs(sample - np.median(sample)).mean()) or 1.0
     core = np.subtract(*np.quantile(sample, [0.84, 0.16])) / 2 or spread
@@ -112,5 +116,5 @@ def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
         [np.searchsorted(t, inner[0] - margin - 1e-9), np.searchsorted(t, inner[-1] + margin + 1e-9) - 1]
     ]
     gain = (size - 1) / (high - low or 1.0)
-    deviation = max(gain * inner.std(), 0.5)
-    return centre, scale, -gain * low, gain, gain * (inner.mean() - low), LOGISTIC_SCALE * deviation
+    broad_scale = max(gain * min(LOGISTIC_SCALE * (1 + 10 / count) * inner.std(), HEAVIEST_TAIL), 0.1)
+    return centre, scale, -gain * low, gain, gain * (inner.mean() - low), broad_scale

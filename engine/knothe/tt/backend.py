@@ -29,3 +29,26 @@ def matvec(matrix: Tensor, x: Tensor) -> Tensor:
     if matrix.ndim > 2:
         return (matrix * x[..., None, :]).sum(-1)
     return (matrix @ x.T).T if x.ndim == 2 else x @ matrix.T  # the first keeps columns contiguous
+
+
+def transposed(matrix: Tensor) -> Tensor:
+    """The transpose, laid out in memory as such."""
+    return np.ascontiguousarray(matrix.T) if namespace(matrix) is np else matrix.T.contiguous()
+
+
+def split(x: Tensor, sizes: list[int], axis: int) -> list[Tensor]:
+    """Consecutive pieces of x. Slices would do, but the gradient of each slice is as large as all of x."""
+    return np.split(x, np.cumsum(sizes[:-1], dtype=int), axis) if namespace(x) is np else x.split(sizes, axis)
+
+
+def exp2_in_place(x: Tensor, floor: float) -> Tensor:
+    """2 ** max(x, floor), written over x."""
+    return np.exp2(np.maximum(x, floor, out=x), out=x) if namespace(x) is np else x.clamp_(min=floor).exp2_()
+
+
+def add_product(total: Tensor, first: Tensor, second: Tensor) -> None:
+    """total += first * second, in one pass where the library can."""
+    if namespace(total) is np:
+        total += first * second
+    else:
+        total.addcmul_(first, second)

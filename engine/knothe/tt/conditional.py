@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_expit, log_ndtr, ndtr, ndtri_exp
+from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri_exp
 
 from knothe.core.arrays import Array
-from knothe.tt.axes import logistic_logpdf
+from knothe.tt.axes import logistic_logpdf, logistic_score
 from knothe.tt.bumps import bumps
 
 ROOT_TWO = np.sqrt(2.0)
@@ -37,22 +37,24 @@ class Conditional:
         return side * ndtri_exp(np.minimum(self._log_tail(t, side), -1e-17))
 
     def from_normal(self, z: Array) -> Array:
-        """The t with F(t) = Phi(z), by Newton's method on the log of the tail, inside a bracket."""
+        """The t with F(t) = Phi(z), by Halley's method on the log of the tail, inside a bracket."""
         side = np.where(z > 0, -1.0, 1.0)
         target = log_ndtr(-np.minimum(np.abs(z), 1e100))
         # In s = side * t the tail rises, whichever it is.
         s, low, high = self._bracket(side, target)
         result, active, part = np.empty(len(z)), np.arange(len(z)), self
-        last = high - low
+        last = 2 * (high - low)
         for _ in range(200):
             log_tail = part._log_tail(side * s, side)
             miss = log_tail - target
             low, high = np.where(miss < 0, s, low), np.where(miss < 0, high, s)
-            step = miss * np.exp(np.minimum(log_tail - part._logpdf(side * s), 300.0))
-            newton = s - step
-            close = (np.abs(miss) < 1e-7) & (np.abs(step) < 1e-7)  # the step then leaves 1e-14
-            trusted = close | ((newton >= low) & (newton <= high) & (np.abs(step) < 0.7 * last))
-            moved = np.where(trusted, newton, 0.5 * (low + high))
+            log_density, score = part._logpdf_and_score(side * s)
+            slope = np.exp((log_density - log_tail).clip(-200, 200))
+            bend = (0.5 * miss * (side * score / slope - 1)).clip(-0.5, 0.5)
+            step = miss / slope / (1 - bend)
+            close = np.max(np.abs([miss, step, bend]), axis=0) < 5e-5  # the step then leaves the cube of this
+            trusted = close | ((s - step >= low) & (s - step <= high) & (np.abs(step) < 0.7 * last))
+            moved = np.where(trusted, s - step, 0.5 * (low + high))
             last, s = np.abs(moved - s), moved
             result[active] = side * s
             going = ~close & (last > 1e-15 * (1 + np.abs(s)))
@@ -66,15 +68,15 @@ class Conditional:
     def _bracket(self, side: Array, target: Array) -> tuple[Array, Array, Array]:
         """A guess of s and bounds on it, from a table of the tail that one matrix product gives."""
         nodes = np.arange(-12, len(self.weights) + 12) / 2
-        points = np.arange(len(side))
+        points, lower, broad = np.arange(len(side)), side > 0, np.exp(self.log_broad)
         # The mixture is mirrored for upper tails; the nodes are symmetric about its middle.
-        mirrored = np.where(side > 0, self.weights, self.weights[::-1])
-        shift = np.where(side > 0, 0.0, -self.means[-1])
-        table = ndtr(ROOT_TWO * (nodes[:, None] - self.means)) @ mirrored
-        lower = np.exp(log_expit((nodes - self.centre) / self.scale))[:, None]
-        upper = np.exp(log_expit((nodes - self.means[-1] + self.centre) / self.scale))[:, None]
-        table += np.where(side > 0, lower, upper) * np.exp(self.log_broad)
-        above = (table < np.exp(target)).sum(axis=0)
+        shift = np.where(lower, 0.0, -self.means[-1])
+        logistics = expit((nodes[:, None] - [self.centre, self.means[-1] - self.centre]) / self.scale)
+        parts = np.hstack([ndtr(ROOT_TWO * (nodes[:, None] - self.means)), logistics])
+        table = parts @ np.vstack(
+            [np.where(lower, self.weights, self.weights[::-1]), broad * lower, broad * ~lower]
+        )
+        above = (table < np.exp(target)).sum(axis=0, dtype=np.int16)
         cell = above.clip(1, len(nodes) - 1)
         left, right = np.log(np.maximum(table[[cell - 1, cell], points], TINY))
         guess = nodes[cell - 1] + 0.5 * ((target - left) / np.maximum(right - left, 1e-12)).clip(0, 1) + shift
@@ -102,13 +104,16 @@ class Conditional:
         tail = np.einsum("mn,mn->n", ndtr(gaps, out=gaps), self.weights)
         return _log_sum(tail, self.log_broad + log_expit(side * (t - self.centre) / self.scale))
 
-    def _logpdf(self, t: Array) -> Array:
-        size = (len(self.weights) + 1) // 2
-        on, between = bumps(t, size), bumps(t - 0.5, size - 1)
-        density = np.einsum("mn,mn,mn->n", on, on, self.weights[::2])
-        density += np.einsum("mn,mn,mn->n", between, between, self.weights[1::2])
-        return _log_sum(
-            density / np.sqrt(np.pi), self.log_broad + logistic_logpdf(t, self.centre, self.scale)
+    def _logpdf_and_score(self, t: Array) -> tuple[Array, Array]:
+        """log p(t) and its derivative."""
+        size, terms = (len(self.weights) + 1) // 2, self.weights / np.sqrt(np.pi)
+        terms[::2] *= bumps(t, size) ** 2
+        terms[1::2] *= bumps(t - 0.5, size - 1) ** 2
+        density, log_broad = terms.sum(axis=0), self.log_broad + logistic_logpdf(t, self.centre, self.scale)
+        log_density = _log_sum(density, log_broad)
+        from_train = 2 * (self.means @ terms - t * density) * np.exp(np.minimum(-log_density, 200))
+        return log_density, from_train + np.exp(log_broad - log_density) * logistic_score(
+            t, self.centre, self.scale
         )
 
 

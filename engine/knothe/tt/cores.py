@@ -13,7 +13,7 @@ def flipped(cores: Sequence[Array]) -> list[Array]:
 
 
 def right_canonical(cores: Sequence[Array]) -> list[Array]:
-    """The same function with norm 1, and the rows of each core, as (a, N b), orthonormal."""
+    """The same function, up to its sign, with norm 1, and the rows of each core, as (a, N b), orthonormal."""
     result, factor = [], np.ones((1, 1))
     for core in reversed(cores):
         merged = core @ factor
@@ -26,13 +26,17 @@ def right_canonical(cores: Sequence[Array]) -> list[Array]:
     return result[::-1]
 
 
-def schmidt_form(cores: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    """Left-orthonormal cores of norm 1, and the singular values of the bond after each (the last is [1])."""
+def schmidt_form(cores: Sequence[Array], rank: int | None = None) -> tuple[list[Array], list[Array]]:
+    """Left-orthonormal cores of norm 1, and the singular values of the bond after each (the last is [1]).
+
+    With `rank`, each bond is cut to that many of them, which loses a little of the norm.
+    """
     result, spectra, factor = [], [], np.ones((1, 1))
     for core in right_canonical(cores):
         _, size, b = core.shape
         merged = (factor @ core.reshape(len(core), -1)).reshape(-1, b)
         columns, values, rows = np.linalg.svd(merged, full_matrices=False)
+        columns, values, rows = columns[:, :rank], values[:rank], rows[:rank]
         result.append(columns.reshape(len(factor), size, -1))
         spectra.append(values)
         factor = values[:, None] * rows

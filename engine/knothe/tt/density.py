@@ -26,7 +26,7 @@ class TTDensity(TrainableModel):
     """Standardise, apply a chain of transforms, and model the result as a squared tensor train.
 
     Training stops on the likelihood of `validation`, or else of rows that it holds out of X itself.
-    Before training, the model is the starting guess that smoothed counts give.
+    Before training, the model is a starting guess read off the data.
 
     >>> X = np.random.default_rng(0).normal(size=(2000, 2))
     >>> model = TTDensity(X, TTParams(rank=2, basis_size=8)).train()
@@ -157,6 +157,6 @@ def _check_size(params: TTParams, dim: int) -> None:
 
 def _robust_standardize(rows: Array) -> Standardize:
     """The mean and deviation, with far outliers pulled in so that they do not squash the rest."""
-    low, high = np.quantile(rows, [0.05, 0.95], axis=0)
+    low, high = np.quantile(rows, 0.05, 0, method="higher"), np.quantile(rows, 0.95, 0, method="lower")
     reach = np.where(high > low, 3 * (high - low), np.inf)
     return Standardize.of(rows.clip(low - reach, high + reach))

@@ -54,10 +54,12 @@ class Fit:
         t, held_t = (self.axes.to_knots(part)[0] for part in seen)
         uncovered = ((t < -1) | (t > size)).any(axis=0).mean()
         self.share = float(min(0.2, (dim + 1) / length + uncovered))
-        self.start = Iterate(starting_cores(t, held_t, params.ranks(dim), size), start)
         self.training = Likelihood(rows, chain, self.axes, size, self.share, np.float32)
         self.validation = Likelihood(held_out, chain, self.axes, size, self.share, np.float64)
-        self.start_loss = self.validation.loss(self.start)
+        guesses = starting_cores(t, held_t, params.ranks(dim), size)
+        iterates = [Iterate(cores, start) for cores in guesses]
+        losses = [self.validation.loss(at) for at in iterates]
+        self.start_loss, self.start = min(losses), iterates[np.argmin(losses)]
 
     @classmethod
     def best_start(cls, rows: Array, held_out: Array, params: TTParams) -> "Fit":
@@ -81,7 +83,7 @@ class Fit:
     def run(self) -> Iterator[Progress]:
         """The start, each iterate, and at the end the iterate that did best on the held-out rows."""
         loss, limit = self.training.loss(self.start), self.params.max_steps
-        latest = best = Progress(self.stages(self.start), loss, self.start_loss, "start from smoothed counts")
+        latest = best = Progress(self.stages(self.start), loss, self.start_loss, "start from the data")
         yield best
         best_step, problem = 0, ""
         for step, latest in enumerate(islice(self._rounds(), limit), 1):
@@ -108,7 +110,7 @@ class Fit:
                 if before - value < 3 * least:
                     break
                 before = value
-            if held_out_loss < record - least:
+            if held_out_loss < record - number * least:  # a fit that only creeps is not worth the wait
                 record, last_gain = held_out_loss, number
             elif number - last_gain >= self.params.patience:
                 return

@@ -65,6 +65,6 @@ class TTDensityLayer(torch.nn.Module):
 
 def _without_repeats(params: torch.Tensor) -> torch.Tensor:
     """Undo `expand`, so that one vector is normalised once. Its gradient is the same."""
-    if params.is_leaf and params.requires_grad:  # here each row is owed a gradient of its own
+    if params.is_leaf and params.requires_grad and torch.is_grad_enabled():  # each row is owed its own
         return params
     return params[tuple(slice(None if stride else 1) for stride in params.stride()[:-1])]

@@ -7,22 +7,60 @@ from numpy.typing import NDArray
 
 from knothe.core.arrays import Array
 from knothe.tt.bumps import bumps, orthonormal_basis
+from knothe.tt.cores import schmidt_form
 from knothe.tt.lbfgs import descend
 from knothe.tt.transforms import ComposedTransform
 
 CELL = 0.5  # of the histograms, in knot spacings
 MARGIN = 2.0
+EM_STEPS = 20
 BANDWIDTHS = 0.3 * 1.4 ** np.arange(9)
 
 
-def starting_cores(t: Array, held_out: Array, ranks: list[int], size: int) -> list[Array]:
+def starting_cores(t: Array, held_out: Array, ranks: list[int], size: int) -> list[list[Array]]:
+    """Guesses at the cores, from knot coordinates of shape (d, n)."""
+    guesses, rank = [_markov_cores(t, held_out, ranks, size)], max(ranks)
+    if len(t) > 2 and rank > 1:
+        guesses.append(schmidt_form(_cluster_cores(t, max(rank, min(2 * rank, 32)), size), rank)[0])
+    return guesses
+
+
+def _cluster_cores(t: Array, count: int, size: int) -> list[Array]:
+    """The summed roots of a mixture of axis-aligned Gaussians, which links columns however far apart."""
+    t = t[:, :: -(-t.shape[1] // 4000)].clip(-1, size)
+    moments = np.vstack([t * t, t, np.ones(t.shape[1])])
+    means = t[:, np.random.default_rng(0).integers(t.shape[1], size=count)].T
+    overall = t.var(axis=1) + 0.3
+    variances, sizes = np.tile(overall, (count, 1)), np.ones((count, 1))
+    for _ in range(EM_STEPS):
+        level = np.log(sizes) - 0.5 * (means * means / variances + np.log(variances)).sum(
+            axis=1, keepdims=True
+        )
+        shares = np.hstack([-0.5 / variances, means / variances, level]) @ moments
+        shares = np.exp(np.maximum(shares - shares.max(axis=0), -50))
+        squares, sums, sizes = np.split(shares / shares.sum(axis=0) @ moments.T, [len(t), 2 * len(t)], axis=1)
+        means = sums / sizes
+        variances = np.maximum((squares - sums * means + 2 * overall) / (sizes + 2), 0.3)
+    grid, basis = _grid_and_basis(size)
+    roots = np.exp(-0.25 * (grid - means.T[..., None]) ** 2 / variances.T[..., None]) @ basis.T
+    roots /= np.linalg.norm(roots, axis=2, keepdims=True)
+    roots[0] *= np.sqrt(sizes)
+    middle = [root[:, :, None] * np.eye(count)[:, None] for root in roots[1:-1]]
+    return [roots[0].T[None], *middle, roots[-1][:, :, None]]
+
+
+def _grid_and_basis(size: int) -> tuple[Array, Array]:
+    """Cell centres, and the matrix that takes a function's values there to orthonormal coefficients."""
+    grid = np.arange(-MARGIN, size - 1 + MARGIN + CELL / 2, CELL)
+    return grid, np.sqrt(CELL) * orthonormal_basis(size)[0].T @ bumps(grid, size)
+
+
+def _markov_cores(t: Array, held_out: Array, ranks: list[int], size: int) -> list[Array]:
     """The square root of a Markov chain through the columns, made of smoothed counts, cut to `ranks`.
 
-    t and held_out are knot coordinates, (d, n). In two dimensions this is the truncated SVD of the
-    root of the smoothed histogram.
+    In two dimensions this is the truncated SVD of the root of the smoothed histogram.
     """
-    grid = np.arange(-MARGIN, size - 1 + MARGIN + CELL / 2, CELL)
-    basis = np.sqrt(CELL) * orthonormal_basis(size)[0].T @ bumps(grid, size)
+    grid, basis = _grid_and_basis(size)
     cells, held_cells = (
         np.rint((one + MARGIN) / CELL).clip(-1, len(grid)).astype(int) for one in (t, held_out)
     )
@@ -37,7 +75,9 @@ def starting_cores(t: Array, held_out: Array, ranks: list[int], size: int) -> li
         if len(t) == 1:
             break
         merged = (carried[:, None] * basis).reshape(-1, len(grid)) @ np.sqrt(joint / marginal[:, None])
-        columns = np.linalg.svd(merged, full_matrices=min(merged.shape) < ranks[k + 1])[0][:, : ranks[k + 1]]
+        # A rank above the grid's length is filled with directions that carry nothing yet.
+        filler = 1e-12 * np.random.default_rng(0).normal(size=(len(merged), max(0, ranks[k + 1] - len(grid))))
+        columns = np.linalg.svd(np.hstack([merged, filler]), full_matrices=False)[0][:, : ranks[k + 1]]
         cores.append(columns.reshape(len(carried), size, -1))
         carried = columns.T @ merged
         carried /= np.linalg.norm(carried)

@@ -1,14 +1,18 @@
 """Skew each axis and change the weight of its tails."""
 
+from typing import Self
+
 import numpy as np
 
 from knothe.core.arrays import Array
-from knothe.tt.backend import Tensor, namespace
-from knothe.tt.transforms.base import Parameter, Transform
+from knothe.tt.backend import Tensor, constant, namespace
+from knothe.tt.transforms.base import Parameter, Transform, check_clip
 
 
 class SinhArcsinhWarp(Transform):
     """z_k = sinh(exp(s_k) asinh(x_k) + b_k). Parameters: all s, then all b.
+
+    With `clip`, s becomes clip * tanh(s / clip).
 
     >>> SinhArcsinhWarp(1)(np.array([0.75]), np.array([np.log(2), 0.0]))[0].round(9)
     array([1.875])
@@ -20,6 +24,14 @@ class SinhArcsinhWarp(Transform):
     elementwise = True
     triangular = True
 
+    def __init__(self, dim: int, clip: float | None = None) -> None:
+        super().__init__(dim)
+        self.clip = check_clip(clip)
+
+    @classmethod
+    def for_fitting(cls, dim: int) -> Self:
+        return cls(dim, clip=0.8)  # heavy tails drive s towards -inf, where samples run away
+
     def parameters(self) -> list[Parameter]:
         axes = range(1, self.dim + 1)
         return [
@@ -28,23 +40,31 @@ class SinhArcsinhWarp(Transform):
         ]
 
     def push(self, x: Tensor, params: Tensor) -> tuple[Tensor, Tensor]:
-        xp, s, b = namespace(x), params[..., : self.dim], params[..., self.dim :]
+        xp, (s, b) = namespace(x), self._unpack(params)
         before = xp.asinh(x)
         after = xp.exp(s) * before + b
         return xp.sinh(after), s + _log_twice_cosh(after) - _log_twice_cosh(before)
 
     def pull(self, z: Tensor, params: Tensor) -> Tensor:
-        xp, s, b = namespace(z), params[..., : self.dim], params[..., self.dim :]
+        xp, (s, b) = namespace(z), self._unpack(params)
         return xp.sinh((xp.asinh(z) - b) * xp.exp(-s))
 
     def gradients(self, x: Array, params: Array, grad_z: Array) -> tuple[Array, Array]:
-        power, before = np.exp(params[: self.dim]), np.asinh(x)
-        after = power * before + params[self.dim :]
+        s, b = self._unpack(params)
+        power, before = np.exp(s), np.asinh(x)
+        after = power * before + b
         grad_after = grad_z * np.cosh(after) + np.tanh(after)
         root = np.cosh(before)
         grad_s = power * (grad_after * before).sum(axis=0) + len(x)
+        if self.clip is not None:
+            grad_s *= 1 - (s / self.clip) ** 2
         return (grad_after * power - x / root) / root, np.concatenate([grad_s, grad_after.sum(axis=0)])
+
+    def _unpack(self, params: Tensor) -> tuple[Tensor, Tensor]:
+        s, b = params[..., : self.dim], params[..., self.dim :]
+        return (s if self.clip is None else self.clip * namespace(s).tanh(s / self.clip)), b
 
 
 def _log_twice_cosh(t: Tensor) -> Tensor:
-    return namespace(t).logaddexp(t, -t)
+    xp, size = namespace(t), abs(constant(t))  # NumPy's logaddexp takes three times as long
+    return size + xp.log(xp.exp(t - size) + xp.exp(-t - size))
