@@ -14,7 +14,7 @@ from knothe_app.pages import PAGES, Page
 
 
 class Dashboard(pn.viewable.Viewer):
-    page = param.Selector(objects={key.capitalize(): key for key in PAGES}, label="Page")
+    page: Any = param.Selector(objects={key.capitalize(): key for key in PAGES}, label="Page")
     controls = param.Boolean(True)
 
     def __init__(self, query: Mapping[str, str] | None = None, experiment: Experiment | None = None) -> None:

@@ -17,7 +17,8 @@ from panel.custom import Child
 from knothe.experiment import Failure, Request, Worker
 from knothe_app.components.base import Component, script, styles
 
-PERIOD_MS = 10
+PERIOD_MS = 8
+CALM_PERIOD_MS, CALM_AFTER_SECONDS = 80, 0.6  # a long fit need not be asked about so often
 MAX_UNPAINTED = 3
 
 
@@ -87,11 +88,11 @@ class Live:
         self._workers: dict[bool, Worker[dict[Picture, Any]]] = {False: Worker(), True: Worker()}
         self._asked: dict[Picture, Request] = {}
         self._failures: dict[Picture, str] = {}
-        self._painted, self._advancing = 0, False
+        self._painted, self._advancing, self._stirred = 0, False, 0.0
         self._clock = pn.io.PeriodicCallback(
             callback=self._tick, period=PERIOD_MS, log=False, background=True
         )
-        self._session = pn.state.curdoc.session_context if pn.state.curdoc else None
+        self._session: Any = pn.state.curdoc.session_context if pn.state.curdoc else None
         for owner in watched:
             owner.param.watch(self.wake, list(owner.param))
         if self._session:
@@ -108,10 +109,8 @@ class Live:
 
     def wake(self, *_: Any) -> None:
         """Something may have changed."""
-        if self._advancing or not self.screen._models:
-            return
-        if not self._clock.running:
-            self._clock.start()
+        self._stirred = time.monotonic()
+        self._run_clock()
 
     def stop(self) -> None:
         """End all background work. The next change, or `advance`, takes it up again."""
@@ -132,7 +131,7 @@ class Live:
         """Paint what is ready, ask for what is missing, and say whether there is more to do."""
         self._advancing = True
         try:
-            pending = any([source.poll() for source in self._sources])  # noqa: C419 - poll every one
+            pending = self._poll()
             frames: dict[Picture, Any] = {}
             for worker in self._workers.values():
                 taken = worker.take()
@@ -168,16 +167,30 @@ class Live:
         message = next(filter(None, problems), "")
         self.screen.param.update(busy=busy, message=message, sent=self.screen.sent + bool(frames))
 
+    def _run_clock(self) -> None:
+        if self._advancing or not self.screen._models:
+            return
+        calm = time.monotonic() > self._stirred + CALM_AFTER_SECONDS
+        self._clock.period = CALM_PERIOD_MS if calm else PERIOD_MS
+        if not self._clock.running:
+            self._clock.start()
+
     def _tick(self) -> None:
         if self._session and not self._session.session.connection_count:
             self.stop()  # Bokeh keeps the session of a closed tab for half a minute
-        elif self.screen.sent - self._painted < MAX_UNPAINTED:
-            with pn.io.hold() if self._session else nullcontext():
-                busy = self.advance()
-            pn.io.push_notebook(self.screen)
-            if not busy:
-                self._clock.stop()
+            return
+        with pn.io.hold() if self._session else nullcontext():
+            # A hidden or slow tab gets no more frames until it answers, which starts the clock again.
+            busy = self.advance() if self.screen.sent - self._painted < MAX_UNPAINTED else self._poll()
+        pn.io.push_notebook(self.screen)
+        if busy:
+            self._run_clock()
+        else:
+            self._clock.stop()
+
+    def _poll(self) -> bool:
+        return any([source.poll() for source in self._sources])  # noqa: C419 - none may be skipped
 
     def _acknowledged(self, event: Any) -> None:
         self._painted = max(self._painted, int(event.data))
-        self.wake()
+        self._run_clock()

@@ -1,19 +1,18 @@
 """A plot is declared once, as marks for the layers of a frame.
 
-The same declaration gives a HoloViews object, and a live Bokeh figure whose sources are written to.
+The same declaration gives a HoloViews object, and the live figure of figure.py.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, ClassVar
 
 import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
-from bokeh.models import DataRange1d, PlainText, Range1d
+from bokeh.models import PlainText
 
-from knothe.experiment import Axis, Frame
+from knothe.experiment import Frame
 from knothe.experiment.frames.frame import Layer
 
 # Chosen to stand apart for colour-blind readers, on the light and on the dark theme.
@@ -21,8 +20,6 @@ BLUE, ORANGE, TEAL, GREY = "#3d8bfd", "#f08a1d", "#11a7b5", "#8792a3"
 SHADES = hv.plotting.util.polylinear_gradient(["#6a45e0", "#c93ba6", "#f2683c", "#f5bd00"], 32)
 # An image is clear at zero, so the card shows through in either theme.
 SIGNED = [f"{TEAL if level > 0 else ORANGE}{min(abs(level) * 2, 255):02x}" for level in range(-128, 128)]
-
-BLANK = Frame(Axis("", 0, 1), Axis("", 0, 1), {})
 
 
 class Mark:
@@ -60,7 +57,13 @@ class ShadedDots(Dots):
     """Points that carry their own colour."""
 
     empty = ("x", "y", "shade")
-    defaults: ClassVar = Dots.defaults | {"color": "shade", "cmap": SHADES, "clim": (0, 255), "alpha": 0.85}
+    defaults: ClassVar = Dots.defaults | {
+        "color": "shade",
+        "cmap": SHADES,
+        "clim": (0, 255),
+        "alpha": 0.85,
+        "nonselection_alpha": 0.08,
+    }
 
     def columns(self, layer: Layer | None, frame: Frame) -> dict[str, Any]:
         points = self._filled(layer)
@@ -102,13 +105,13 @@ class Image(Mark):
         return {"image": [pixels], "x": [frame.x.low], "y": [frame.y.low], **size}
 
 
-def _label_axes(figure: Any, frame: Frame) -> None:
+def label_axes(figure: Any, frame: Frame) -> None:
     """Bokeh would set a plain string such as $$x$$ as mathematics."""
     for axis, wanted in ((figure.below[0], frame.x), (figure.left[0], frame.y)):
         if getattr(axis.axis_label, "text", None) != wanted.label:
-            axis.axis_label = PlainText(wanted.label)
+            axis.axis_label = PlainText(text=wanted.label)
         if wanted.ticks:
-            names = {k + 0.5: PlainText(_shortened(name)) for k, name in enumerate(wanted.ticks)}
+            names = {k + 0.5: PlainText(text=_shortened(name)) for k, name in enumerate(wanted.ticks)}
             axis.update(ticker=list(names), major_label_overrides=names)
         else:
             axis.ticker.min_interval = int(wanted.whole)
@@ -141,75 +144,6 @@ class Plot:
             frame_height=360 if self.equal else 280,
             xlim=(frame.x.low, frame.x.high),
             ylim=(frame.y.low, frame.y.high),
-            hooks=[lambda plot, _: _label_axes(plot.state, frame)],
+            hooks=[lambda plot, _: label_axes(plot.state, frame)],
             **self.options,
         )
-
-
-class LiveFigure:
-    """A plot that is rendered once. `write` then sends only arrays, which is twenty times cheaper."""
-
-    def __init__(self, plot: Plot) -> None:
-        self.plot, self._frame = plot, BLANK
-        self.renderers: dict[str, Any] = {}
-        elements = [
-            mark.declare(None, BLANK).opts(
-                backend="bokeh", hooks=[partial(self._keep, name)], default_tools=[], **mark.style
-            )
-            for name, mark in plot.marks.items()
-        ]
-        bare = {"toolbar": None, "default_tools": [], "show_legend": False, "responsive": True}
-        self.figure = hv.render(hv.Overlay(elements).opts(backend="bokeh", **bare, **plot.options), "bokeh")
-        self.figure.update(min_border=6, min_width=0, min_height=0, title=None, output_backend="canvas")
-        self.figure.update(background_fill_color=None, border_fill_color=None)  # the card shows through
-        self.figure.grid.visible = plot.grid
-        for axis in self.figure.axis:
-            axis.major_label_standoff = 2
-            axis.update(minor_tick_line_color=None, major_tick_in=0, major_tick_out=3, axis_label_standoff=0)
-            axis.ticker.desired_num_ticks = 5
-        if plot.equal:
-            # Only a data range keeps the scales equal. It follows an unseen line across the window.
-            self._window = self.figure.line([0, 1], [0, 1], line_color=None)
-            ranges = [DataRange1d(renderers=[self._window], range_padding=0, syncable=False) for _ in "xy"]
-        else:
-            ranges = [Range1d(0, 1, syncable=False) for _ in "xy"]
-        self.figure.update(x_range=ranges[0], y_range=ranges[1], match_aspect=plot.equal)
-        for renderer in self.figure.renderers:
-            # Jupyter would echo every frame back to the kernel.
-            renderer.data_source.syncable = renderer.data_source.selected.syncable = False
-
-    def _keep(self, name: str, rendered: Any, _: hv.Element) -> None:
-        self.renderers[name] = rendered.handles["glyph_renderer"]
-        self.renderers[name].update(muted_glyph=None)
-
-    def write(self, frame: Frame) -> None:
-        before, self._frame = self._frame, frame
-        moved = (frame.x, frame.y) != (before.x, before.y)
-        if moved:
-            _label_axes(self.figure, frame)
-            x, y = frame.x, frame.y
-            if self.plot.equal:
-                self._window.data_source.data = {"x": [x.low, x.high], "y": [y.low, y.high]}
-            else:
-                self.figure.x_range.update(start=x.low, end=x.high)
-                self.figure.y_range.update(start=y.low, end=y.high)
-        for name, mark in self.plot.marks.items():
-            layer = frame.layers.get(name)
-            if (moved and layer) or not _same(layer, before.layers.get(name)):
-                self.renderers[name].data_source.data = mark.columns(layer, frame)
-
-    @property
-    def legend(self) -> list[tuple[str, str]]:
-        """Labels and colours of what the latest frame shows."""
-        marks = [
-            (self._frame.labels.get(name, mark.label), mark)
-            for name, mark in self.plot.marks.items()
-            if name in self._frame.layers
-        ]
-        return [(label, mark.style["color"]) for label, mark in marks if label]
-
-
-def _same(one: Layer | None, other: Layer | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return all(np.array_equal(one[name], other[name], equal_nan=True) for name in one)

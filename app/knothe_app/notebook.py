@@ -23,5 +23,5 @@ def explore(
     elif held_out is not None:
         raise ValueError("held_out goes with a fitted model. Samples are split for you.")
     elif data_or_model is not None:
-        experiment.use(as_table(data_or_model), **settings)
+        experiment.use(as_table(data_or_model, decimal=experiment.decimal), **settings)
     return FitPage(experiment)

@@ -8,7 +8,10 @@ from bokeh.models import BoxSelectTool, CustomJS
 
 from knothe.experiment import Frame, Request
 from knothe_app.components import Block, Card
-from knothe_app.marks import LiveFigure, Plot
+from knothe_app.figure import LiveFigure
+from knothe_app.marks import Plot
+
+CAPTION_LETTERS = 90  # about what two lines hold; a hint is left out where it would not fit
 
 Wants = Callable[[], Request | None]
 
@@ -16,8 +19,10 @@ Wants = Callable[[], Request | None]
 class PlotPicture:
     """A plot in a `card`. `wants` gives the request for the frame to show, or None to keep the last."""
 
-    def __init__(self, heading: str, plot: Plot, wants: Wants, slow: bool = False, **card: Any) -> None:
-        self.wants, self.slow = wants, slow
+    def __init__(
+        self, heading: str, plot: Plot, wants: Wants, slow: bool = False, hint: str = "", **card: Any
+    ) -> None:
+        self.wants, self.slow, self._hint = wants, slow, hint
         self.live = LiveFigure(plot)
         self.card = Card(heading, plot=pn.pane.Bokeh(self.live.figure), **card)
         self.frame: Frame | None = None
@@ -25,7 +30,10 @@ class PlotPicture:
     def paint(self, frame: Frame) -> None:
         self.frame = frame
         self.live.write(frame)
-        self.card.param.update(caption=frame.caption, legend=self.live.legend)
+        hinted = f"{frame.caption} {self._hint}".strip()
+        self.card.param.update(
+            caption=hinted if len(hinted) <= CAPTION_LETTERS else frame.caption, legend=self.live.legend
+        )
 
 
 class TextPicture:
@@ -51,6 +59,9 @@ def link_selection(pictures: Sequence[PlotPicture], layer: str) -> None:
     renderers = [picture.live.renderers[layer] for picture in pictures]
     selections = [renderer.data_source.selected for renderer in renderers]
     share = CustomJS(args={"all": selections}, code="for (const each of all) each.indices = cb_obj.indices")
+    # Another window means other points.
+    clear = CustomJS(args={"first": selections[0]}, code="first.indices = []")
+    pictures[0].live.figure.x_range.js_on_change("start", clear)
     for picture, renderer in zip(pictures, renderers, strict=True):
         tool = BoxSelectTool(renderers=[renderer])
         tool.overlay.syncable = False

@@ -19,8 +19,8 @@ DENSITY = Plot(
 DISPLACEMENT = Plot(
     {
         "grid": Line(color=GREY, line_width=1, alpha=0.45),
+        "arrows": Line(color=BLUE, line_width=1.3, alpha=0.85),
         "held out": ShadedDots(size=3.5, alpha=0.7),
-        "arrows": Line(color=BLUE, line_width=1.3),
     },
     equal=True,
 )

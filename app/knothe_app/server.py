@@ -48,7 +48,12 @@ def serve(file: Path | None, host: str, port: int, processes: int = 1, browser: 
     if not host:
         raise ValueError("--host needs a name or an address. 0.0.0.0 means every network.")
     table = as_table(file) if file else None
-    sockets, port = bind_sockets(host, port)  # fails early if the port is taken, and finds a free one for 0
+    try:
+        sockets, port = bind_sockets(host, port)  # finds a free port for 0
+    except OSError as error:
+        raise ValueError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Try another --port or --host."
+        ) from error
     for each in sockets:
         each.close()
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host

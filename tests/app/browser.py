@@ -96,6 +96,15 @@ class Visitor:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def drag(self, element, start, end):
+        """With the mouse, between two places given as shares of the element's width and height."""
+        box, mouse = element.bounding_box(), self.page.mouse
+        start, end = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end))
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(*end, steps=6)
+        mouse.up()
+
     def go_to(self, page):
         """Open another page of the dashboard."""
         old = self.screen.element_handle()

@@ -24,6 +24,11 @@ class Component(JSComponent):
     def __init__(self, **params: Any) -> None:
         super().__init__(margin=0, **params)
 
+    @classmethod
+    def _patch_datamodel_ref(cls, props: Any, ref: str) -> None:
+        """Panel would search all descendants, at each level of nesting. Each of ours tags itself."""
+        props.tags.append(f"__ref:{ref}")
+
 
 class Box(Component):
     """Lays its children out in one of the ways that box.css names."""

@@ -67,7 +67,7 @@ class Controls(Component):
     def _field(self, name: str) -> dict[str, Any]:
         parameter, value = self._owner.param[name], getattr(self._owner, name)
         look = self._looks.get(name) or next(v for kind, v in LOOKS.items() if isinstance(parameter, kind))
-        spec = {
+        spec: dict[str, Any] = {
             "name": name,
             "look": look,
             "label": parameter.label,

@@ -15,6 +15,12 @@ function follow(model, name, show) {
   show(model[name])
 }
 
+// For a container. CSS places its children and each card watches its own size, so Bokeh need not
+// measure every plot again at each level of nesting.
+function leaveLayoutToCSS(view) {
+  Object.defineProperty(view, "layoutable_views", {value: [], configurable: true})
+}
+
 const ICONS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5.5 3v10M10.5 3v10",

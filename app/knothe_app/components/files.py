@@ -46,5 +46,5 @@ class FileSaver(Component):
 
     _esm = script("saver")
 
-    def save(self, name: str, content: bytes) -> None:
+    def hand_over(self, name: str, content: bytes) -> None:
         self._send_msg({"name": name, "content": content})

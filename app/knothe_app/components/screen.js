@@ -1,4 +1,5 @@
-export function render({model, el}) {
+export function render({model, el, view}) {
+  leaveLayoutToCSS(view)
   const message = h("p", {class: "message", role: "alert"})
   follow(model, "message", (text) => (message.hidden = !(message.textContent = text)))
   follow(model, "busy", (busy) => (el.ariaBusy = busy))

@@ -25,7 +25,7 @@ class Sheet(Component):
         super().__init__(**params)
         self._edits: dict[str, Callable[[Any], None]] = {}
 
-    def show(self, rows: list[list[str | Cell]]) -> None:
+    def fill(self, rows: list[list[str | Cell]]) -> None:
         """The first row is the header. No two cells may have the same label."""
         self._edits = {c.label: c.edit for row in rows for c in row if isinstance(c, Cell) and c.edit}
         self.rows = [[c if isinstance(c, str) else [*c[:3], c.edit is None] for c in row] for row in rows]

@@ -1,4 +1,5 @@
-export function render({model, el}) {
+export function render({model, el, view}) {
+  leaveLayoutToCSS(view)
   document.head.append(h("meta", {name: "viewport", content: "width=device-width, initial-scale=1"}))
   const notice = h("p")
   const dismiss = h("button", {"aria-label": "Dismiss", onclick: () => (model.notice = "")}, "×")

@@ -18,7 +18,7 @@ from knothe_app.views.view import pair_picker, player
 
 
 class FitPage(Page):
-    view = param.Selector(
+    view: Any = param.Selector(
         objects={key.capitalize(): key for key in VIEWS}, label="View", doc="What to look at."
     )
 
@@ -38,7 +38,7 @@ class FitPage(Page):
         self._show_controls()
         self._describe()
         experiment.param.watch(self._describe, ["run", "target", "family"])
-        watched = [self, experiment, self.cursor]
+        watched: list[param.Parameterized] = [self, experiment, self.cursor]
         self.live = Live(
             self._layout, lambda: self.shown.pictures, watched, [experiment], self.cursor.advance
         )
@@ -52,7 +52,8 @@ class FitPage(Page):
         return self._views[self.view]
 
     def address(self) -> Mapping[str, Entry]:
-        return {"view": Entry(self, "view"), "morph": Entry(self.cursor, "morph")}
+        looks = {name: Entry(self.cursor, name) for name in ("show", "x", "y", "morph")}
+        return {"view": Entry(self, "view"), **looks}
 
     @param.depends("view", watch=True)
     def _show_view(self) -> None:
@@ -75,3 +76,5 @@ class FitPage(Page):
         elif self.experiment.target == "data":
             rows += " Choose, order and bound columns under Data."
         self._notes.blocks = [("soft", text) for text in (rows, *dataset.notes)]
+        if run.report:
+            self._notes.blocks = [("code", run.report), *self._notes.blocks]

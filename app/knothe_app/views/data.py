@@ -30,7 +30,8 @@ class Data(View):
         self._controls = Controls(
             self, lambda: ["clear"] if self.experiment.target == "data" else [], kind="bar"
         )
-        self.columns = Card("Columns", body=self.sheet, controls=self._controls)
+        decimal = Controls(self.experiment, lambda: ["decimal"] * self.experiment.ambiguous, kind="bar")
+        self.columns = Card("Columns", body=Box(decimal, self.sheet), controls=self._controls)
         self.layout = Box(self.columns, self.preview, kind="two")
         self.experiment.param.watch(self._show, ["target", "table", "columns", "bounds", "run"])
         self._show()
@@ -40,7 +41,7 @@ class Data(View):
         notes: list[Block] = [("", note) for note in run.dataset.notes] if run else []
         self._controls.refresh()
         if experiment.target != "data" or experiment.table is None:
-            self.sheet.show([])
+            self.sheet.fill([])
             self.columns.caption = "Upload a file of your own to choose, order and bound its columns."
             rows = (
                 [[f"{value:.4g}" for value in row] for row in run.dataset.train[:PREVIEW_ROWS]] if run else []
@@ -52,7 +53,7 @@ class Data(View):
         known = {column.name: column for column in file.columns}
         listed = [*chosen, *(name for name in known if name not in chosen)][:LISTED_COLUMNS]
         header: list[str | Cell] = ["Fit", "Column", "", "Lower", "Upper"]
-        self.sheet.show([header, *(self._row(known[name]) for name in listed if name in known)])
+        self.sheet.fill([header, *(self._row(known[name]) for name in listed if name in known)])
         self.columns.caption = ORDER
         cells = [list(known), *file.preview(PREVIEW_ROWS)]
         table = [[cell[:CELL_LETTERS] for cell in row[:PREVIEW_COLUMNS]] for row in cells]

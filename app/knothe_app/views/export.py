@@ -1,12 +1,13 @@
 """Downloads: the model, new samples, and a script that repeats the fit."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import param
 
 from knothe.experiment import Request, exports
-from knothe_app.components import Block, Box, Card, Controls
+from knothe_app.components import Block, Box, Card, Controls, Text
 from knothe_app.components.files import FileSaver
 from knothe_app.components.sheet import Cell, Sheet
 from knothe_app.views.view import View
@@ -16,6 +17,13 @@ HOLDING = (
     "Data; with Auto, also set Condition on first, under Advanced."
 )
 LOADING = 'import knothe\nmodel = knothe.load("model.knothe")\nmodel.sample(1000)'
+
+
+def _attempt(make: Callable[[], exports.File]) -> exports.File | str:
+    try:
+        return make()
+    except ValueError as error:
+        return str(error)
 
 
 class Export(View):
@@ -33,12 +41,16 @@ class Export(View):
         super().__init__(*args, **params)
         self.given: dict[str, float] = {}
         self._clicked: str | None = None
-        self._saver, self._sheet = FileSaver(), Sheet()
+        self._saver, self._sheet, self._problem = FileSaver(), Sheet(), Text()
         self._samples = Card(
             "New samples",
             [("soft", HOLDING)],
             caption="Give a column a value to hold it fixed, and the others are drawn given it.",
-            body=Box(Controls(self, ["count", "samples"], {"count": "number"}, kind="bar"), self._sheet),
+            body=Box(
+                Controls(self, ["count", "samples"], {"count": "number"}, kind="bar"),
+                self._problem,
+                self._sheet,
+            ),
         )
         self._script = Card("Script", controls=Controls(self, ["script"], kind="bar"), body=self._saver)
         model = Card("Model", [("code", LOADING)], controls=Controls(self, ["model"], kind="bar"))
@@ -63,11 +75,13 @@ class Export(View):
                 "script": partial(exports.script_file, run.plan),
             }[self._clicked]
             self._clicked = None
-            return Request(make)  # equal to no earlier request, so each click saves a file
+            return Request(_attempt, make)  # equal to no earlier request, so each click saves a file
         return None
 
-    def paint(self, frame: exports.File) -> None:
-        self._saver.save(*frame)
+    def paint(self, frame: exports.File | str) -> None:
+        self._problem.blocks = [("warn", frame)] if isinstance(frame, str) else []
+        if not isinstance(frame, str):
+            self._saver.hand_over(*frame)
 
     def _click(self, event: param.parameterized.Event) -> None:
         self._clicked = event.name
@@ -88,7 +102,8 @@ class Export(View):
             rows.append(
                 [name, Cell("number", f"Hold {name} at", self.given.get(name), partial(self._hold, name))]
             )
-        self._sheet.show(rows)
+        self._sheet.fill(rows)
+        self._problem.blocks = []
         script: Block = (
             ("code", run.plan.script()) if run.plan else ("soft", "This model was fitted elsewhere.")
         )

@@ -22,10 +22,10 @@ def _formulas(iterate: Iterate) -> list[Block]:
 
 
 class Inside(View):
-    column = param.Selector(
+    column: Any = param.Selector(
         default=1, objects={"x2": 1}, label="Component", doc="The column whose part is shown."
     )
-    stage = param.Selector(
+    stage: Any = param.Selector(
         default=-1, objects={"last": -1}, label="Stage", doc="The stage whose arrays are shown."
     )
 

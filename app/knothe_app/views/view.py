@@ -23,7 +23,9 @@ def player(cursor: Cursor, morph: Callable[[], bool], shown: Callable[[], bool] 
 def pair_picker(cursor: Cursor, shown: Callable[[], bool] = lambda: True) -> Controls:
     """Above two dimensions, the two columns that are drawn."""
     return Controls(
-        cursor, lambda: ["x", "y"] if shown() and len(cursor.param.x.objects) > 2 else [], kind="bar"
+        cursor,
+        lambda: ["x", "y"] if shown() and cursor.run and cursor.run.dataset.dim > 2 else [],
+        kind="bar",
     )
 
 
@@ -41,7 +43,10 @@ class View(pn.viewable.Viewer):
 
     def of_iterate(self, function: Callable[..., Any], *arguments: Hashable) -> Request | None:
         """A request for the iterate under the cursor."""
-        return self.cursor.iterate and Request(function, self.cursor.iterate, *arguments)
+        return Request(function, self.cursor.iterate, *arguments) if self.cursor.run else None
+
+    def of_run(self, function: Callable[..., Any], *arguments: Hashable) -> Request | None:
+        return Request(function, self.cursor.run, *arguments) if self.cursor.run else None
 
     @cached_property
     def live(self) -> Live:

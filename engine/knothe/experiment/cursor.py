@@ -1,6 +1,6 @@
 """Which part of a run is looked at: the step, the pair of columns, the stage, and playback."""
 
-import time
+from time import monotonic
 from typing import Any
 
 import param
@@ -10,11 +10,13 @@ from knothe.experiment.families import FAMILIES
 from knothe.experiment.frames.density import SHOWS
 from knothe.experiment.frames.scene import Pair
 from knothe.experiment.frames.transport import CHAIN, WHOLE, stage_choices
+from knothe.experiment.limits import MAX_COLUMNS
 from knothe.experiment.run import Iterate, Run
 
 PLAY_SECONDS = 5.0  # for a whole run, as far as the next line allows
 STEP_SECONDS = (0.04, 0.6)
 MORPH_SECONDS = 2.5
+ANY_COLUMN = {str(k): k for k in range(MAX_COLUMNS)}  # until there is a run; an address may name one
 
 
 def offer(
@@ -38,10 +40,12 @@ class Cursor(param.Parameterized):
     )
     morphing = param.Boolean(label="Play morph", doc="Move the points between the data and the reference.")
 
-    x = param.Selector(default=0, objects={"x1": 0}, label="Across", doc="The column on the horizontal axis.")
-    y = param.Selector(default=1, objects={"x2": 1}, label="Up", doc="The column on the vertical axis.")
-    show = param.Selector(objects=SHOWS, label="Density shown", doc="What lies under the samples.")
-    stage = param.Selector(
+    x: Any = param.Selector(
+        default=0, objects=ANY_COLUMN, label="Across", doc="The column on the horizontal axis."
+    )
+    y: Any = param.Selector(default=1, objects=ANY_COLUMN, label="Up", doc="The column on the vertical axis.")
+    show: Any = param.Selector(objects=SHOWS, label="Density shown", doc="What lies under the samples.")
+    stage: Any = param.Selector(
         objects={"Whole map": WHOLE}, label="Stage", doc="The part of the map that is drawn."
     )
 
@@ -57,15 +61,15 @@ class Cursor(param.Parameterized):
 
     @property
     def iterate(self) -> Iterate | None:
-        return self.run and self.run.iterates[self.step]
+        return self.run.iterates[self.step] if self.run else None
 
     @property
     def pair(self) -> Pair:
-        return self.x, self.y
+        return (0, 1) if self.run and self.run.dataset.dim == 1 else (self.x, self.y)
 
     def advance(self) -> bool:
         """Move the animations on by the clock, and say whether any is running."""
-        now, last = time.monotonic(), self.param.step.bounds[1]
+        now, last = monotonic(), self.param.step.bounds[1]
         if self.playing and now >= self._due:
             self._due = max(self._due + self._pace, now)
             self.param.update(step=min(self.step + 1, last), playing=self.step + 1 < last)
@@ -82,13 +86,13 @@ class Cursor(param.Parameterized):
 
     @param.depends("playing", watch=True)
     def _start_playing(self) -> None:
-        self._due = time.monotonic() + self._pace
+        self._due = monotonic() + self._pace
         if self.playing and self.step == self.param.step.bounds[1]:
             self.step = 0
 
     @param.depends("morphing", watch=True)
     def _start_morphing(self) -> None:
-        self._morph_start = (time.monotonic(), self.morph)
+        self._morph_start = (monotonic(), self.morph)
 
     @param.depends("back", watch=True)
     def _step_back(self) -> None:
@@ -110,12 +114,12 @@ class Cursor(param.Parameterized):
 
     def _follow(self, *_: Any) -> None:
         before, run = self.run, self.experiment.run
-        if run is None:
+        if run is None or run is before:
             return
         dataset, last = run.dataset, len(run.iterates) - 1
         same_fit = before is not None and not before.finished and before.plan is run.plan
         scrubbed = same_fit and self.step < min(self.param.step.bounds[1], last)
-        same_columns = before is not None and before.dataset.columns == dataset.columns
+        same_columns = before is None or before.dataset.columns == dataset.columns
         columns = (
             {name: k for k, name in enumerate(dataset.columns)} if dataset.dim > 1 else {"x1": 0, "x2": 1}
         )

@@ -12,7 +12,7 @@ from knothe.data.blobs import Blobs
 from knothe.experiment.limits import MAX_DRAWN_POINTS
 
 LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
-PATTERN = rf"([A-Za-z0-9_-]{{2}}){{0,{MAX_DRAWN_POINTS}}}\Z"
+PATTERN = rf"\A([A-Za-z0-9_-]{{2}}){{0,{MAX_DRAWN_POINTS}}}\Z"
 WAVE = "".join(LETTERS[x] + LETTERS[round(32 + 16 * np.sin((x - 32) / 8))] for x in range(8, 57))
 
 

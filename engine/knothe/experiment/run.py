@@ -21,7 +21,7 @@ from knothe.maps import BoundedModel
 
 MAX_ITERATES = 400
 MAX_KEPT_PARAMETERS = 5_000_000  # over all the iterates of a run
-MAX_SHARED_PARAMETERS = 200_000
+MAX_SHARED_PARAMETERS = 5000  # of one iterate
 CURVE_ROWS = 5000  # held-out rows behind each point of the loss curve
 
 
@@ -79,7 +79,7 @@ class Iterate:
 
     @property
     def shared(self) -> bool:
-        return self.dataset.shared
+        return self.dataset.shared and self.model.n_parameters <= MAX_SHARED_PARAMETERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,8 @@ class Run:
 
     @property
     def shared(self) -> bool:
-        return self.finished and self.dataset.shared
+        size = len(self.iterates) * self.last.model.n_parameters
+        return self.finished and self.dataset.shared and size <= 20 * MAX_SHARED_PARAMETERS
 
 
 def _loss(model: Model, rows: Data) -> float:
@@ -114,15 +115,22 @@ def _iterate(dataset: Dataset, number: int, step: Step) -> Iterate:
 
 
 def _checked_work(plan: Plan, dataset: Dataset) -> int:
-    rows, size = len(dataset.train), FAMILIES[plan.family].size(plan.values, dataset.dim)
-    check_count("The number of transforms", len(plan.values.get("transforms", ())), 0, limits.MAX_TRANSFORMS)
-    most = min(limits.MAX_PARAMETERS, limits.MAX_WORK // rows)
-    if size > most:
+    family, rows = FAMILIES[plan.family], len(dataset.train)
+    size, cost = family.size(plan.values, dataset.dim), family.cost(plan.values, dataset.dim)
+    for name, value in plan.settings:
+        if isinstance(value, tuple):
+            check_count(f"The number of {name}", len(value), 0, limits.MAX_CHAIN)
+    if size > limits.MAX_PARAMETERS:
         raise ValueError(
-            f"This model would have {size:,} parameters, and on {rows:,} rows the dashboard fits at most "
-            f"{most:,}. Choose a smaller model, or fewer rows or columns."
+            f"This model would have {size:,} parameters, and the dashboard fits up to "
+            f"{limits.MAX_PARAMETERS:,}. Choose a smaller model, or fewer columns."
         )
-    return rows * size
+    if rows * cost > limits.MAX_WORK:
+        raise ValueError(
+            f"The dashboard fits a model of this size ({size:,} parameters) to at most "
+            f"{limits.MAX_WORK // cost:,} rows, got {rows:,}. Choose a smaller model, or fewer rows."
+        )
+    return rows * cost
 
 
 def fitting(plan: Plan, dataset: Dataset | None = None) -> Iterator[Run | Heavy]:
@@ -130,6 +138,8 @@ def fitting(plan: Plan, dataset: Dataset | None = None) -> Iterator[Run | Heavy]
     if cached := RUNS.get(plan):
         yield cached
         return
+    if plan.source.cells > limits.HEAVY_CELLS:
+        yield Heavy()
     dataset = dataset or plan.source.dataset()
     if _checked_work(plan, dataset) > limits.HEAVY_WORK:
         yield Heavy()
@@ -148,14 +158,12 @@ def fitting(plan: Plan, dataset: Dataset | None = None) -> Iterator[Run | Heavy]
             )
             break
     run = Run(plan, tuple(kept), True, problem, str(getattr(model, "report", "")))
-    if run.shared and len(kept) * model.n_parameters <= MAX_SHARED_PARAMETERS:
+    if run.shared:
         RUNS.put(plan, run)
     yield run
 
 
-def showing(model: Model, rows: Data, unseen: bool) -> Iterator[Run]:
+def showing(model: Model, dataset: Dataset) -> Iterator[Run]:
     """A run of one iterate, for a model that was fitted elsewhere."""
-    dataset = Dataset(rows, rows, model.columns, unseen=unseen)
-    loss = _loss(model, rows)
-    iterate = Iterate(dataset, model, 0, loss, loss, "fitted elsewhere")
+    iterate = Iterate(dataset, model, 0, _loss(model, dataset.train), _loss(model, dataset.held_out))
     yield Run(None, (iterate,), True, report=str(getattr(model, "report", "")))

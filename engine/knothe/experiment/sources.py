@@ -9,8 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from knothe.core.arrays import Array, Data, as_floats, column_names, training_rows
+from knothe.core.arrays import Array, Data, as_floats, column_names, query_rows, training_rows
 from knothe.core.limits import check_count
+from knothe.core.model import Model
 from knothe.core.splits import split_rows
 from knothe.data import TARGETS, Samples, Table, read_table
 from knothe.experiment.drawing import drawn_target
@@ -21,7 +22,7 @@ Bounds: TypeAlias = tuple[tuple[str, tuple[float | None, float | None]], ...]
 SHARES = (0.8, 0.2)
 FRESH_ROWS = 1000
 FRESH_SEED = 2**32  # added to the seed, so that held-out rows stay put when the sample count changes
-MAX_SHARED_CELLS = 50_000
+MAX_SHARED_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,20 @@ def spread(rows: Array, most: int) -> Array:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
+def dataset_of(model: Model, held_out: Data | None = None) -> Dataset:
+    """The rows to draw beside a model that was fitted elsewhere."""
+    unseen = None if held_out is None else query_rows(held_out, model.columns, "held_out")
+    notes: tuple[str, ...] = ()
+    try:
+        train = model.train_data  # type: ignore[attr-defined]
+    except (AttributeError, ValueError):  # a model from a file holds no rows
+        train = model.sample(2000, 0) if unseen is None else unseen
+        notes = ("It holds no data, so the points are its own samples.",) * (unseen is None)
+    return Dataset(
+        train, train if unseen is None else unseen, model.columns, notes=notes, unseen=unseen is not None
+    )
+
+
 def _check_size(rows: int, dim: int) -> None:
     check_count("The number of columns in the dashboard", dim, 1, MAX_COLUMNS)
     check_count(f"With {dim} columns, the number of rows", rows, 10, min(MAX_ROWS, MAX_CELLS // dim))
@@ -78,6 +93,10 @@ class Sampled:
     seed: int
     drawing: str = ""
 
+    @property
+    def cells(self) -> int:
+        return self.n_samples * self.dim
+
     def dataset(self) -> Dataset:
         target = TARGETS[self.name] if self.name else drawn_target(self.drawing)
         _check_size(self.n_samples, self.dim)
@@ -103,15 +122,17 @@ class Sampled:
         return [*lines, f"train = {sampled}", f"held_out = {fresh}"]
 
 
-def as_table(data: Data, name: str | None = None) -> Table:
+def as_table(data: Data, name: str | None = None, decimal: str | None = None) -> Table:
     """From a path or a file's bytes. Arrays and DataFrames pass as files, to lose the same columns."""
     if isinstance(data, str | bytes | PathLike):
-        return read_table(data, name)
+        return read_table(data, name, decimal=decimal)
     if names := column_names(data):
         import pandas as pd
 
         frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(np.asarray(data))
-        return read_table(frame.set_axis(names, axis=1).to_parquet(index=False), "data.parquet")
+        frame = frame.set_axis(names, axis=1)
+        mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == np.dtype(object)}
+        return read_table(frame.astype(mixed).to_parquet(index=False), "data.parquet")
     np.save(buffer := io.BytesIO(), as_floats(data, "The data"))
     return read_table(buffer.getvalue(), "data.npy")
 
@@ -123,6 +144,11 @@ class Own:
     table: Table
     columns: tuple[str, ...]
     seed: int
+    decimal: str | None = None  # as the table was read
+
+    @property
+    def cells(self) -> int:
+        return self.table.rows * len(self.columns)
 
     def dataset(self) -> Dataset:
         if not self.columns:
@@ -133,10 +159,11 @@ class Own:
         return Dataset(*_split(rows, self.seed), columns, notes=tuple(samples.notes))
 
     def script(self) -> list[str]:
+        decimal = f", decimal={self.decimal!r}" if self.decimal else ""
         return [
             "from knothe import read_samples",
             f"columns = {self.columns!r}",
-            f"rows = read_samples({self.table.name!r}, columns).values",
+            f"rows = read_samples({self.table.name!r}, columns{decimal}).values",
             *_split_script(self.seed),
         ]
 

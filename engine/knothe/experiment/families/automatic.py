@@ -42,6 +42,7 @@ FAMILY = Family(
     build,
     script,
     size=lambda values, dim: 20 * dim,
+    cost=lambda values, dim: 4000 * dim,
     advanced=("leading",),
     takes_bounds=True,
 )

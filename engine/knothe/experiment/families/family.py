@@ -20,6 +20,7 @@ class Family:
     build: Callable[[Data, Values], TrainableModel]
     script: Callable[[Values], list[str]]  # imports, then an expression that builds the same from `data`
     size: Callable[[Values, int], int]  # about how many parameters it has in so many dimensions
+    cost: Callable[[Values, int], int]  # about how many multiplications a training step takes for each row
     advanced: tuple[str, ...] = ()  # settings that stay folded away
     suggest: Callable[[int], dict[str, Any]] = lambda dim: {}  # settings that suit so many dimensions
     opens_on_chain: bool = False  # whether displacement first shows the stages before the last

@@ -16,6 +16,7 @@ SETTINGS = {
     ),
     "transforms": param.ListSelector(
         [],
+        instantiate=True,
         objects={transform.label: name for name, transform in TRANSFORMS.items()},
         label="Transforms",
         doc="Changes of variables in front of the tensor train, first applied first. They can replace rank.",
@@ -37,4 +38,13 @@ def size(values: Values, dim: int) -> int:
     return values["basis_size"] * rank * (2 + max(dim - 2, 0) * rank) + len(values["transforms"]) * dim**2
 
 
-FAMILY = Family("TT", "a squared tensor train", SETTINGS, build, script, size, opens_on_chain=True)
+FAMILY = Family(
+    "TT",
+    "a squared tensor train",
+    SETTINGS,
+    build,
+    script,
+    size,
+    cost=lambda values, dim: 6 * size(values, dim) + 2000 * dim,
+    opens_on_chain=True,
+)

@@ -41,13 +41,18 @@ def script(values: Values) -> list[str]:
     ]
 
 
+def _terms(values: Values, dim: int) -> list[int]:
+    return [math.comb(k + values["order"], k) for k in range(1, dim + 1)]
+
+
 FAMILY = Family(
     "Map",
     "a monotone triangular map",
     SETTINGS,
     build,
     script,
-    size=lambda values, dim: math.comb(dim + values["order"] + 1, dim) - 1,
+    size=lambda values, dim: sum(_terms(values, dim)),
+    cost=lambda values, dim: sum(terms * (terms + 100) for terms in _terms(values, dim)),  # mostly Hessians
     advanced=("optimizer", "robust"),
     suggest=lambda dim: {"order": 5 if dim <= 2 else 3 if dim == 3 else 2 if dim <= 20 else 1},
 )

@@ -39,7 +39,11 @@ def pairs_frame(iterate: Iterate, first: int = 0) -> Frame:
     }
     tallest, edges = np.maximum(*shares.values()).max(axis=1), np.linspace(0, 1, BINS + 1).repeat(2)[1:-1]
     square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
-    layers = {"cells": lines([_cell(*square.T, i, j, count) for j in range(count) for i in range(j + 1)])}
+    layers = {
+        "cells": lines(
+            [_cell(square[:, 0], square[:, 1], i, j, count) for j in range(count) for i in range(j + 1)]
+        )
+    }
     for name, unit in units.items():
         few = spread(unit, min(POINTS * (3 if count < 3 else 1), len(data)))
         cells = [_cell(few[:, i], few[:, j], i, j, count) for i, j in combinations(range(count), 2)]

@@ -22,12 +22,11 @@ def loss_frame(run: Run, position: int = -1) -> Frame:
     high = losses[losses <= top + max(top - low, 1.0)].max()
     # While a fit streams, the axis grows in doublings.
     last = max(steps[-1], 1) if run.finished else 2 ** np.ceil(np.log2(max(steps[-1], 16)))
-    y = Axis.around("loss (nats)", low, high, 0.08)
+    y = Axis.around("loss, −log p", low, high, 0.08)
     held_out = np.minimum(held_out, y.high + 10 * (y.high - y.low))
     layers = {"train": {"x": steps, "y": train}, "mark": xy([(shown.number, train[position])])}
-    caption = (
-        f"Step {shown.number} of {run.last.number}{'' if run.finished else ' so far'}: train {shown.loss:.3f}"
-    )
+    note = f": {shown.note}" if shown.note else ""
+    caption = f"Step {shown.number} of {run.last.number}{note}. Train {shown.loss:.3f}"
     if run.dataset.unseen:
         layers |= {
             "held out": {"x": steps, "y": held_out},
@@ -44,7 +43,7 @@ def loss_frame(run: Run, position: int = -1) -> Frame:
         return Frame(
             Axis("step", -1, 1), y, {}, "This model was fitted elsewhere, so it has no steps to show."
         )
-    caption += ". Loss is minus the mean log density; lower is better."
+    caption += "; lower is better."
     return Frame(Axis.around("step", 0, last, 0.04), y, layers, caption)
 
 

@@ -14,7 +14,7 @@ from knothe.experiment.sources import spread
 WHOLE, CHAIN = "all", "chain"
 REACH = 3.6
 GRID_LINES, LINE_POINTS = 11, 45
-ARROW_SCALE, LONGEST_ARROW = 0.35, 0.6
+ARROW_SPACING, ARROW_SCALE, LONGEST_ARROW = 0.7, 0.35, 0.55  # in standard deviations
 RING_MASSES = (0.5, 0.9, 0.99)
 
 
@@ -46,7 +46,9 @@ def _journeys(iterate: Iterate, pair: Pair, stage: str) -> dict[str, tuple[Array
     """Where the points, the grid and the arrows start and end."""
     model, scene = iterate.model, Scene(iterate.dataset, pair)
     across, along = scene.lattice(GRID_LINES, LINE_POINTS), scene.lattice(LINE_POINTS, GRID_LINES)
-    planes = [np.concatenate([across, along.swapaxes(0, 1)]), scene.lattice(GRID_LINES, GRID_LINES)]
+    spans = np.array([axis.high - axis.low for axis in (scene.y, scene.x)])
+    counts = np.rint(spans / scene.project(scene.train).std(axis=0)[::-1] / ARROW_SPACING).clip(6, 14)
+    planes = [np.concatenate([across, along.swapaxes(0, 1)]), scene.lattice(*counts.astype(int))]
     groups = [scene.held_out, spread(scene.train, 500), *(scene.lift(each.reshape(-1, 2)) for each in planes)]
     rows = np.concatenate(groups)
     inside = model.inside(rows)
@@ -78,7 +80,7 @@ def displacement_frame(
     rest *= LONGEST_ARROW / np.maximum(np.hypot(*rest.T), LONGEST_ARROW)[:, None]
     layers = {
         "grid": lines(np.clip(now["grid"], -1e3, 1e3)),
-        "arrows": arrows(tails, tails + rest, head=0.16),
+        "arrows": arrows(tails, tails + rest, head=0.2),
         "held out": scene.coloured(now["points"]),
     }
     symbol = _span(iterate.model, stage)[2]
