@@ -7,10 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -111,10 +111,8 @@ def layer_megabytes(dim: int, size: int, rank: int, form: str) -> float:
     """Peak resident memory of a whole fresh process, torch included."""
     layer = make_layer(TTDensityLayer, GaussianBasis, dim, size, rank, form=form)
     layer(torch.rand(layer.input_requirement()).expand(MILLION, -1), torch.rand(MILLION, dim))
-    if psutil.LINUX:  # where ru_maxrss would be inherited from the parent
-        with open("/proc/self/status") as status:  # noqa: PTH123
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1e3
-    return psutil.Process().memory_info().rss / 1e6
+    status = Path("/proc/self/status").read_text()  # Linux only; ru_maxrss would count the parent too
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def memory_table() -> None:
@@ -128,9 +126,8 @@ def memory_table() -> None:
     for call in (model.pullback_logpdf, model.evaluate):
         tracemalloc.start()
         call(rows)
-        print(
-            f"| TTDensity.{call.__name__}, d = 5: its arrays | {tracemalloc.get_traced_memory()[1] / 1e6:.0f} | 500 |"
-        )
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        print(f"| TTDensity.{call.__name__}, d = 5: its arrays | {peak:.0f} | 500 |")
         tracemalloc.stop()
 
 

@@ -9,6 +9,8 @@ from knothe.core.state import Stateful
 
 FAR = 1e150  # points beyond this are treated as if they were here, so that squares stay finite
 LOGISTIC_SCALE = 0.65  # of the deviation; 0.55 would match it
+BLUR = 3.0  # twice the variance of the kernel that stands in for the basis, in knot spacings
+UNEVEN = 0.005  # nats that a warp must gain, for each halving of its scale
 HEAVIEST_TAIL = 0.5  # the broad density falls at least like |u|^-(1 + 1 / this), so samples do not run away
 
 
@@ -96,7 +98,7 @@ def logistic_logpdf(t: Array, centre: Array | float, scale: Array | float) -> Ar
 
 
 def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
-    """One axis from its sorted values: of a few warps, the one under which they look most normal."""
+    """One axis from its sorted values: of a few warps, the one that loses least to the blur of a bump."""
     count = len(ordered)
     trim = min(2, count // 8) + count // 1000
     sample = ordered[np.linspace(trim, count - 1 - trim, min(count, 200)).round().astype(int)]
@@ -106,8 +108,15 @@ def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
     scales = np.array([4 * spread, 2 * spread, 2 * core, core, core / 2, core / 4])
     ratios = (sample - centres[:, None, None]) / scales[:, None]
     warped = np.asinh(ratios)
-    cost = np.log(warped.std(axis=2) * scales + 1e-300) + 0.5 * np.log1p(ratios * ratios).mean(axis=2)
-    cost[3, 0] -= 0.02  # nearly even knots, unless another warp is clearly better
+    span = warped[..., -1:] - warped[..., :1] + 1e-300
+    grid = np.arange(2 * size - 1) / 2
+    cells = np.rint((warped - warped[..., :1]) / span * (len(grid) - 1)).astype(int)
+    cells += len(grid) * np.arange(span.size).reshape(span.shape)
+    counts = np.bincount(cells.ravel(), minlength=span.size * len(grid)).reshape(-1, len(grid))
+    blurred = (counts @ np.exp(-np.minimum((grid[:, None] - grid) ** 2 / BLUR, 50))).ravel()[cells]
+    cost = np.log(span * scales[:, None] * np.sqrt(1 + ratios * ratios) / blurred).mean(axis=2)
+    cost += UNEVEN * np.arange(len(scales))
+    cost[3, 0] -= UNEVEN  # centred on the median and nearly even, unless another warp is clearly better
     best = np.unravel_index(np.argmin(cost), cost.shape)
     centre, scale, inner = centres[best[0]], scales[best[1]], warped[best]
     t = np.asinh((ordered - centre) / scale)

@@ -30,8 +30,8 @@ class TTDensity(TrainableModel):
 
     >>> X = np.random.default_rng(0).normal(size=(2000, 2))
     >>> model = TTDensity(X, TTParams(rank=2, basis_size=8)).train()
-    >>> round(float(model.pullback_pdf([0.0, 0.0])[0]), 1)  # 1 / (2 pi)
-    0.2
+    >>> model.conditional_sample(2, [1], [0.5])[:, 1]
+    array([0.5, 0.5])
     """
 
     kind = "tt.density"

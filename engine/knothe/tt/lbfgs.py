@@ -26,7 +26,7 @@ def descend(
         direction *= scale
         for move, change, curvature in history:
             direction += (shares.pop() - change @ direction / curvature) * move
-        slope, length = gradient @ direction, 1.0
+        slope, length = float(gradient @ direction), 1.0
         if not slope < -1e-12:
             return
         for _ in range(15):
@@ -40,9 +40,9 @@ def descend(
         else:
             return
         move, change = trial - x, new_gradient - gradient
-        if (curvature := move @ change) > 1e-10 * (change @ change):
+        if (curvature := float(move @ change)) > 1e-10 * (change @ change):
             history.append((move, change, curvature))
-            scale = curvature / (change @ change)
+            scale = curvature / float(change @ change)
         else:
             scale *= 2
         x, value, gradient = trial, new_value, new_gradient

@@ -96,7 +96,7 @@ def _smoothed(counts: Array, held_out: Array, kernels: list[Array]) -> Array:
     best, best_score, seen = counts, -np.inf, held_out > 0
     for kernel in kernels:
         smooth = kernel @ counts @ kernel.T + 1e-30
-        score = held_out[seen] @ np.log(smooth[seen] + 1 / counts.size)
+        score = float(held_out[seen] @ np.log(smooth[seen] + 1 / counts.size))
         if score <= best_score:
             break
         best, best_score = smooth, score

@@ -68,7 +68,7 @@ class Rank1Shear(Transform):
             grad_t += (p + 1) * alpha[p] * term
             term = term * t
             grad_alpha[p] = term.sum()
-        grad_direction, dual = g @ grad_z, v / max(v @ v, np.finfo(float).tiny)
+        grad_direction, dual = g @ grad_z, v / (v @ v or 1.0)
         grad_u = grad_direction - v * (dual @ grad_direction)
         grad_v = grad_t @ x - (dual @ u) * grad_u - (dual @ grad_direction) * direction
         return grad_z + np.outer(v, grad_t).T, np.concatenate([grad_u, grad_v, [grad_t.sum()], grad_alpha])

@@ -12,7 +12,7 @@ from knothe.tt.transforms.base import Parameter, Transform, check_clip
 class SinhArcsinhWarp(Transform):
     """z_k = sinh(exp(s_k) asinh(x_k) + b_k). Parameters: all s, then all b.
 
-    With `clip`, s becomes clip * tanh(s / clip).
+    With `clip`, each parameter p becomes clip * tanh(p / clip).
 
     >>> SinhArcsinhWarp(1)(np.array([0.75]), np.array([np.log(2), 0.0]))[0].round(9)
     array([1.875])
@@ -30,7 +30,7 @@ class SinhArcsinhWarp(Transform):
 
     @classmethod
     def for_fitting(cls, dim: int) -> Self:
-        return cls(dim, clip=0.8)  # heavy tails drive s towards -inf, where samples run away
+        return cls(dim, clip=0.8)  # heavy or one-sided tails drive s or b to infinity, and samples with them
 
     def parameters(self) -> list[Parameter]:
         axes = range(1, self.dim + 1)
@@ -55,14 +55,15 @@ class SinhArcsinhWarp(Transform):
         after = power * before + b
         grad_after = grad_z * np.cosh(after) + np.tanh(after)
         root = np.cosh(before)
-        grad_s = power * (grad_after * before).sum(axis=0) + len(x)
+        grad = np.concatenate([power * (grad_after * before).sum(axis=0) + len(x), grad_after.sum(axis=0)])
         if self.clip is not None:
-            grad_s *= 1 - (s / self.clip) ** 2
-        return (grad_after * power - x / root) / root, np.concatenate([grad_s, grad_after.sum(axis=0)])
+            grad *= 1 - np.tanh(params / self.clip) ** 2
+        return (grad_after * power - x / root) / root, grad
 
     def _unpack(self, params: Tensor) -> tuple[Tensor, Tensor]:
-        s, b = params[..., : self.dim], params[..., self.dim :]
-        return (s if self.clip is None else self.clip * namespace(s).tanh(s / self.clip)), b
+        if self.clip is not None:
+            params = self.clip * namespace(params).tanh(params / self.clip)
+        return params[..., : self.dim], params[..., self.dim :]
 
 
 def _log_twice_cosh(t: Tensor) -> Tensor:
