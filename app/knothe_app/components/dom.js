@@ -26,6 +26,9 @@ const ICONS = {
   pause: "M5.5 3v10M10.5 3v10",
   back: "M4 3v10M12 3.5L6.5 8l5.5 4.5z",
   forward: "M12 3v10M4 3.5L9.5 8 4 12.5z",
+  earlier: "M13 8H3M7 4L3 8l4 4",
+  reset: "M3.3 6a5 5 0 1 1 .2 4.3M3 2.5V6h3.5",
+  remove: "M4 4l8 8M12 4l-8 8",
   save: "M8 2v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
 }
 
