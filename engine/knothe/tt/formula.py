@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -70,16 +71,18 @@ class LayerFormula:
             rows = _cache_rows(x, BLOCK_CELLS, max(math.prod(self.sizes) // 2, self._width * points.shape[1]))
         else:
             rows = _cache_rows(x, BLOCK_PARAMETERS, max(params.shape[1], 8 * self._width * points.shape[1]))
-        results = []
-        for vectors, their_points in zip(_blocks(params, rows, 0), _blocks(points, rows, 0), strict=True):
+
+        def for_vectors(vectors: Tensor, their_points: Tensor) -> Tensor:
             *flat, tail = split(vectors, self.counts, 1)
             cores = self._contraction(flat, self.shapes, self.born)
-            values = [
+            values = (
                 self._log_unnormalised(cores, tail, block, axes)
                 for block in _blocks(their_points, columns, 1)
-            ]
-            results.append(_joined(values, 1) - cores.log_mass(integrals)[:, None])
-        return xp.moveaxis(_joined(results, 0).reshape(x.shape[:-1]), front, varying)
+            )
+            return _joined(values, points.shape[1], 1) - cores.log_mass(integrals)[:, None]
+
+        results = map(for_vectors, _blocks(params, rows, 0), _blocks(points, rows, 0))
+        return xp.moveaxis(_joined(results, len(params), 0).reshape(x.shape[:-1]), front, varying)
 
     def _axes(self, knots: Tensor, widths: Tensor) -> list[tuple[Tensor, Tensor, Tensor]]:
         """For each axis: knots and rates with phi = 2 ** (rate (x - knot)^2), and how far x may go."""
@@ -129,5 +132,17 @@ def _blocks(x: Tensor, size: int, axis: int) -> list[Tensor]:
     return [x] if count == 1 else split(x, [(length + k) // count for k in range(count)], axis)
 
 
-def _joined(parts: list[Tensor], axis: int) -> Tensor:
-    return parts[0] if len(parts) == 1 else namespace(parts[0]).concatenate(parts, axis)
+def _joined(parts: Iterator[Tensor], length: int, axis: int) -> Tensor:
+    """Matrices end to end, `length` in all along `axis`."""
+    first = next(parts)
+    if first.shape[axis] == length:
+        return first
+    xp = namespace(first)
+    if getattr(first, "requires_grad", False):
+        return xp.concatenate([first, *parts], axis)
+    # Small results, kept between large temporaries, would fragment the heap and double the memory.
+    whole, start = xp.empty((length, first.shape[1 - axis]), dtype=first.dtype, device=first.device), 0
+    for part in chain([first], parts):
+        whole[start : start + part.shape[axis]] = part.swapaxes(0, axis)
+        start += part.shape[axis]
+    return whole.swapaxes(0, axis)
