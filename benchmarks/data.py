@@ -3,63 +3,31 @@
 Every case runs in a fresh process. Memory is the rise of its resident size during the first call.
 """
 
-import multiprocessing
 import tempfile
-import threading
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 from scipy import signal
 
 import knothe
+from benchmarks.measure import Job, header, in_fresh_process, row
 from knothe import diagnostics
 from knothe.core.splits import split_rows
 from knothe.data import TARGETS, read_samples, samples_to_csv
 
-Job = Callable[[], object]
-
-
-def measure(job: Job) -> tuple[float, float]:
-    """The best time in milliseconds, and the peak in megabytes."""
-    process, done = psutil.Process(), threading.Event()
-    sizes = [process.memory_info().rss]
-
-    def watch() -> None:
-        while not done.wait(0.002):
-            sizes.append(process.memory_info().rss)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    job()
-    done.set()
-    watcher.join()
-    times: list[float] = []
-    while sum(times) < 0.5 and len(times) < 20:
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return 1e3 * min(times), (max(sizes) - sizes[0]) / 1e6
-
-
-def in_fresh_process(job: Job) -> tuple[float, float]:
-    context = multiprocessing.get_context("forkserver" if psutil.POSIX else "spawn")
-    context.set_forkserver_preload(["knothe.data.reading", "pandas", "scipy.signal"])
-    with context.Pool(1) as pool:
-        return pool.apply(measure, (job,))
-
 
 def report(case: str, size: str, ours: Job, peer: Job | None = None) -> None:
     milliseconds, megabytes = in_fresh_process(ours)
-    compared = " | "
-    if peer:
-        theirs = in_fresh_process(peer)[0]
-        compared = f"{theirs:,.1f} | {theirs / milliseconds:.1f}x"
-    print(f"| {case} | {size} | {milliseconds:,.1f} | {megabytes:,.0f} | {compared} |", flush=True)
+    theirs = in_fresh_process(peer)[0] if peer else None
+    row(
+        case,
+        size,
+        milliseconds,
+        round(megabytes),
+        *((theirs, f"{theirs / milliseconds:.1f}x") if theirs else ("", "")),
+    )
 
 
 def reading(folder: Path, count: int) -> None:
@@ -120,7 +88,9 @@ def saving(folder: Path, dim: int) -> None:
 
 
 def main() -> None:
-    print("| Operation | Input | Ours, ms | Peak, MB | Peer, ms | Ratio |\n|---|---|---|---|---|---|")
+    header(
+        "Data, diagnostics and files", "Operation", "Input", "ms", "peak MB", "pandas or NumPy, ms", "ratio"
+    )
     with tempfile.TemporaryDirectory() as name:
         for count in (100_000, 1_000_000):
             reading(Path(name), count)

@@ -9,6 +9,7 @@ from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import header, milliseconds, ratio, row
 from knothe import MapParams, TriangularMap
@@ -44,6 +45,11 @@ def fit_peer(rows: Array, order: int) -> None:
         )
 
 
+def peer_milliseconds(rows: Array, order: int, threads: int) -> float:
+    with threadpool_limits(threads):
+        return milliseconds(partial(fit_peer, rows, order), budget=1, rounds=1)[0]
+
+
 def fit_ours(rows: Array, params: MapParams) -> TriangularMap:
     return TriangularMap(rows, params).train(progress=False)
 
@@ -54,7 +60,7 @@ def main() -> None:
         dim, count, order = case
         rows, x = chain.sample(count, 0, dim), chain.sample(POINTS, 1, dim)
         z = np.random.default_rng(2).standard_normal(x.shape)
-        [peer[case]] = milliseconds(partial(fit_peer, rows, order), rounds=2)
+        peer[case] = min(peer_milliseconds(rows, order, threads) for threads in (1, 2))
         for name, params in (("published", MapParams(order)), ("robust", MapParams.robust(order))):
             model = fit_ours(rows, params)
             assert all(summary["success"] for summary in model.optimization_diagnostics()["components"])

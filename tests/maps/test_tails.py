@@ -27,7 +27,7 @@ def far_points(X, count=150):
 
 
 def check_slopes(model, x, rounding):
-    """Finite differences lie between the slopes across their step, but for `rounding` of the two parts of S."""
+    """Differences lie between the slopes across their step, but for `rounding` of the two parts of S."""
     for k, step in enumerate(np.diag(1e-5 * model.standardization_params.std)):
         below, above = model.evaluate(x - step)[:, k], model.evaluate(x + step)[:, k]
         width = (x + step)[:, k] - (x - step)[:, k]
