@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 MAX_THREADS = 4  # past this, NumPy's short calls spend their time waiting for the interpreter
@@ -26,6 +27,12 @@ def row_blocks(count: int, most: int) -> list[slice]:
 
 
 @cache
+def _keep_blocks_on_the_heap() -> None:
+    """glibc hands a freed block's pages back and faults them in again, until it has once freed a large one."""
+    np.empty(30_000_000, np.uint8)
+
+
+@cache
 def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
@@ -38,6 +45,7 @@ def serial_blas() -> Iterator[int]:
     threads that BLAS was allowed (OMP_NUM_THREADS, threadpoolctl) and the last one out restores them.
     """
     global _callers
+    _keep_blocks_on_the_heap()
     with _lock:
         _callers += 1
         first = _callers == 1

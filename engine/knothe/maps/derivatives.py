@@ -9,9 +9,11 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.layout import ComponentTerms
 from knothe.maps.quadrature import integrate_in_pieces
-from knothe.maps.rectifier import EXP_RANGE, Integrand, Rectifier
+from knothe.maps.rectifier import Integrand, Rectifier
+from knothe.maps.softplus import softplus_derivatives
 
 TOLERANCE = 1e-5  # a bound for the worst row; an objective is a mean, and comes out right to about 1e-8
+FEW_ROWS = 1000
 
 
 class Nodes:
@@ -19,7 +21,9 @@ class Nodes:
 
     def __init__(self, rectifier: Rectifier, x: Array, tolerance: float = TOLERANCE) -> None:
         self.rectifier, self.x = rectifier, x
-        self.rule, self.piece_rule = rectifier.quick_rule(tolerance), rectifier.piece_rule(tolerance)
+        # On few rows, calls cost more than nodes do, so it pays to have no hard rows at all.
+        self.rule = rectifier.quick_rule(1 + 2 * (len(x) < FEW_ROWS), tolerance)
+        self.piece_rule = rectifier.piece_rule(tolerance)
         self.width = x.clip(rectifier.low, rectifier.high)
         self.slopes = rectifier.factors.slopes(self.rule.nodes * self.width)  # (order, nodes, n)
         self.weights = self.rule.weights[:, None] * self.width
@@ -33,13 +37,6 @@ class Block:
     offset_products: Array
     rising_products: Array
     nodes: Nodes = field(repr=False)
-
-
-def _softplus_derivatives(u: Array) -> tuple[Array, Array, Array]:
-    growth = np.exp(u.clip(*EXP_RANGE))
-    total = growth + 1
-    first = np.divide(growth, total, out=growth)
-    return np.maximum(np.log(total), u), first, np.divide(first, total, out=total)
 
 
 def _rule_sums(derivatives: Sequence[Array], slopes: Array, weights: Array, second: bool) -> Array:
@@ -57,7 +54,7 @@ def _rule_sums(derivatives: Sequence[Array], slopes: Array, weights: Array, seco
 
 
 def _piece_sums(rectifier: Rectifier, second: bool, t: Array, u: Array, weights: Array) -> Array:
-    return _rule_sums(_softplus_derivatives(u), rectifier.factors.slopes(t), weights, second)
+    return _rule_sums(softplus_derivatives(u), rectifier.factors.slopes(t), weights, second)
 
 
 class Derivatives:
@@ -72,7 +69,7 @@ class Derivatives:
         rectifier = nodes.rectifier
         self.weights = terms.weights(coefficients, block.rising_products)
         u = np.einsum("jqn,jn->qn", nodes.slopes, self.weights)
-        derivatives = _softplus_derivatives(u)
+        derivatives = softplus_derivatives(u)
         sums = _rule_sums(derivatives, nodes.slopes, nodes.weights, second)
         if len(rough := nodes.rule.rough(u, nodes.width)):
             integrand, width = Integrand(rectifier, self.weights), nodes.width[rough]

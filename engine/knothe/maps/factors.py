@@ -16,6 +16,17 @@ from knothe.core.arrays import Array
 FARTHEST = 1e12  # earlier coordinates count up to here, so that products of them cannot overflow
 
 
+def powers_of(x: Array, count: int) -> Array:
+    """1, x, x^2, ..., shape (count, n). Doubling takes fewer calls than one power at a time."""
+    powers = np.empty((count, len(x)), x.dtype)
+    powers[0], powers[1:2], known = 1, x, 1
+    while known < count - 1:
+        fresh = min(known, count - 1 - known)
+        np.multiply(powers[1 : fresh + 1], powers[known], out=powers[known + 1 : known + fresh + 1])
+        known += fresh
+    return powers
+
+
 class Factors:
     def __init__(self, order: int, sigma: float | None) -> None:
         self.order = order
@@ -59,11 +70,7 @@ class Factors:
 
     def _tabulate(self, monomials: Array, t: Array) -> Array:
         flat = t.reshape(-1)
-        powers = np.empty((monomials.shape[1], len(flat)))
-        powers[0] = 1
-        for m in range(1, len(powers)):
-            np.multiply(powers[m - 1], flat, out=powers[m])
-        table = monomials @ powers
+        table = monomials @ powers_of(flat, monomials.shape[1])
         if self.sigma:
             table[1:] *= self.damping(flat)
         return table.reshape(self.order, *t.shape)

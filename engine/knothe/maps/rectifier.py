@@ -11,18 +11,12 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.factors import Factors
 from knothe.maps.quadrature import Rule, integrate_in_pieces, rule_of
+from knothe.maps.softplus import softplus, tabulated_softplus
 from knothe.maps.terms import Positions
 
-EXP_RANGE = (-45.0, 36.0)  # outside it, softplus(u) is 0 or u to rounding
 TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
-
-
-def softplus(u: Array) -> Array:
-    values = u.clip(*EXP_RANGE)
-    np.exp(values, out=values)
-    values += 1
-    np.log(values, out=values)  # log1p costs twice as much, for digits that the floor hides
-    return np.maximum(values, u, out=values)
+SPARE_NODES = (0, 1, 2, 3, 5, 8, 12)
+PIECE_COST = 70  # of a hard row, in nodes of the quick rule
 
 
 @dataclass(frozen=True)
@@ -43,16 +37,15 @@ class Rectifier:
         excess = slope - self.epsilon
         return float((excess + np.log(-np.expm1(-excess))) / self.factors.slope_monomials[0, 0])
 
-    def quick_rule(self, tolerance: float = TOLERANCE) -> Rule:
-        """The small rule that each row tries first. It has enough nodes to see all of u."""
+    def quick_rule(self, spare: int, tolerance: float = TOLERANCE) -> Rule:
+        """The rule that each row tries first. With no nodes to spare, it has just enough to see all of u."""
         order, sigma = self.factors.order, self.factors.sigma
-        spare = 0 if order == 1 else 1 + (tolerance <= TOLERANCE) + bool(sigma)
-        return rule_of(order + spare, True, tolerance, sigma)
+        return rule_of(1 if order == 1 else order + bool(sigma) + spare, True, tolerance, sigma)
 
     def piece_rule(self, tolerance: float = TOLERANCE) -> Rule:
-        """Hard rows have large integrals in many pieces, so their rule is held to a higher power."""
+        """On a hard row the slope may fall to epsilon, and the error must be small beside that."""
         count = max(self.piece_nodes, self.factors.order + 6)
-        return rule_of(count, False, tolerance**1.65, self.factors.sigma)
+        return rule_of(count, False, max(tolerance * self.epsilon / 10, tolerance**1.65), self.factors.sigma)
 
 
 class Integrand:
@@ -62,7 +55,7 @@ class Integrand:
         self.rectifier, self.weights = rectifier, weights
         monomials = rectifier.factors.slope_monomials.astype(weights.dtype, copy=False)
         self._constant = monomials[0, 0] * weights[0]
-        self._polynomial = monomials[1:].T @ weights[1:]
+        self._polynomial = np.dot(monomials[1:].T, weights[1:])  # @ is slow on a single column
 
     def argument(self, t: Array, rows: Positions | slice = slice(None)) -> Array:
         """u at t, shape (nodes, rows)."""
@@ -89,28 +82,55 @@ class Integrand:
         """Rounding in u, as the smoothness test magnifies it."""
         return 1e-8 * np.abs(self._constant)
 
-    def integrate(self, end: Array, start: Array | None = None, checked: bool = True) -> tuple[Array, Array]:
+    def cheapest_rule(self, end: Array) -> Rule:
+        """The quick rule that costs least on rows like these, counting those that it leaves to be cut up."""
+        width, best = end.clip(self.rectifier.low, self.rectifier.high), (np.inf, 0)
+        for spare in SPARE_NODES[bool(self.rectifier.factors.sigma) :]:
+            if spare >= best[0]:
+                break
+            rule = self.rectifier.quick_rule(spare)
+            best = min(
+                best,
+                (spare + PIECE_COST * len(rule.rough(self._from_zero(rule, width), width)) / len(end), spare),
+            )
+        return self.rectifier.quick_rule(best[1])
+
+    def integrate(self, rule: Rule, end: Array, start: Array | None = None) -> tuple[Array, Array]:
         """The integral of g(u) from `start` (0 by default) to `end`, and g(u) at `end`."""
-        rectifier, rule = self.rectifier, self.rectifier.quick_rule()
+        rectifier = self.rectifier
         inner_end = end.clip(rectifier.low, rectifier.high)
-        width, beyond, length = inner_end, end - inner_end, end
-        if start is not None:
-            inner_start = start.clip(rectifier.low, rectifier.high)
-            width, beyond, length = inner_end - inner_start, beyond - (start - inner_start), end - start
-        t = rule.nodes.astype(end.dtype, copy=False) * width
-        if start is not None:
-            t += inner_start
-        u = self.argument(t)
-        values = softplus(u)
-        total = rule.weights.astype(end.dtype, copy=False) @ values
-        total *= width
-        if checked and len(rough := rule.rough(u, width)):
-            begin = np.zeros(len(rough)) if start is None else inner_start[rough]
-            total[rough] = integrate_in_pieces(
-                rectifier.piece_rule(), self.argument, _softplus_sum, self.noise, rough, begin, width[rough]
-            )[0]
-        total += beyond * values[-1] + rectifier.epsilon * length
-        return total, values[-1] + rectifier.epsilon
+        if start is None:
+            width, length = inner_end, end
+            u = self._from_zero(rule, width)
+        else:
+            width, length = inner_end - start.clip(rectifier.low, rectifier.high), end - start
+            u = self.argument((rule.nodes - 1) * width + inner_end)
+        values = tabulated_softplus(u)
+        total, slope = (rule.weights @ values) * width, values[-1]
+        if len(rough := rule.rough(u, width)):
+            ends, widths = inner_end[rough], width[rough]
+            pieces = rectifier.piece_rule(), self.argument, _softplus_sum, self.noise
+            total[rough] = integrate_in_pieces(*pieces, rough, ends - widths, widths)[0]
+            slope[rough] = softplus(self.argument(ends[None], rough))[0]
+        total += (length - width) * slope
+        total += rectifier.epsilon * length
+        return total, slope + rectifier.epsilon
+
+    def estimate(self, rule: Rule, end: Array) -> tuple[Array, Array]:
+        """The same from 0, with no check on the error, and in the precision of `end`."""
+        width = end.clip(self.rectifier.low, self.rectifier.high)
+        values = softplus(self._from_zero(rule, width))
+        values += self.rectifier.epsilon
+        return (rule.weights.astype(end.dtype) @ values) * width + (end - width) * values[-1], values[-1]
+
+    def _from_zero(self, rule: Rule, width: Array) -> Array:
+        if self.rectifier.factors.order == 1:
+            return self._constant[None]
+        u = rule.polynomial(self._polynomial, width)
+        if self.rectifier.factors.sigma:
+            u *= rule.damping(width)
+        u += self._constant
+        return u
 
 
 def _softplus_sum(t: Array, u: Array, weights: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from knothe.core.arrays import Array
+from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import Integrand, Rectifier
 
 MAX_GUESS_STEPS = 5
@@ -10,18 +11,18 @@ MAX_STEPS = 200  # halving alone gets from the widest bracket to rounding in few
 RESIDUAL = 1e-10
 
 
-def solve(rectifier: Rectifier, weights: Array, target: Array) -> Array:
+def solve(rectifier: Rectifier, rule: Rule, weights: Array, target: Array) -> Array:
     """The x at which the integral from 0 reaches `target`, by Newton's method inside a bracket."""
     # The slope is at least epsilon, so the root lies between 0 and target / epsilon.
     near, far, reached = np.zeros_like(target), target / rectifier.epsilon, np.zeros_like(target)
-    x = _guess(rectifier, weights, target)
+    x = _guess(rectifier, rule, weights, target)
     x = np.where(_between(x, near, far), x, target)
     roots, rows = np.empty_like(target), np.arange(len(target))
     last_move = np.full_like(target, np.inf)
     for iteration in range(MAX_STEPS):
         integrand = Integrand(rectifier, weights)
         # Starting from the near end never subtracts a huge overshoot, and the stretch keeps shrinking.
-        value, slope = integrand.integrate(x, near if iteration else None)
+        value, slope = integrand.integrate(rule, x, near if iteration else None)
         value += reached
         residual = value - target
         step = residual / slope
@@ -48,7 +49,7 @@ def solve(rectifier: Rectifier, weights: Array, target: Array) -> Array:
     return roots
 
 
-def _guess(rectifier: Rectifier, weights: Array, target: Array) -> Array:
+def _guess(rectifier: Rectifier, rule: Rule, weights: Array, target: Array) -> Array:
     """Unguarded Newton steps in float32, a third of the cost. Most rows then need one exact step."""
     with np.errstate(all="ignore"):
         integrand, goal = Integrand(rectifier, weights.astype(np.float32)), target.astype(np.float32)
@@ -56,7 +57,7 @@ def _guess(rectifier: Rectifier, weights: Array, target: Array) -> Array:
             np.float32
         )
         for _ in range(MAX_GUESS_STEPS if rectifier.factors.order > 1 else 0):
-            value, slope = integrand.integrate(x, checked=False)
+            value, slope = integrand.estimate(rule, x)
             step = (value - goal) / slope
             # Cutting a step short of zero breaks the cycles that Newton's method has on steps and ledges.
             x *= (1 - step / x).clip(0.4, 2.5)

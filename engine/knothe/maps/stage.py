@@ -7,6 +7,7 @@ Baptista, Marzouk and Zahm, "On the representation and learning of monotone tria
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from knothe.core.stage import Stage
 from knothe.maps import roots
 from knothe.maps.basis import Features, MapBasis
 from knothe.maps.derivatives import Block, Derivatives, Nodes
+from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import TOLERANCE, Integrand
+
+PROBE_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +84,17 @@ class MonotoneMap(Stage):
         return arrays
 
     def forward(self, x: Array) -> tuple[Array, Array]:
+        x, rules = np.asfortranarray(x), self._rules
         z, log_slopes = np.empty(x.shape, order="F"), np.empty(x.shape, order="F")
 
         def work(rows: slice) -> None:
-            block = np.asfortranarray(x[rows])
+            block = x[rows]
             features = Features(self.basis, len(block))
             for k in range(self.dim):
                 offset, weights = self._given_earlier(k, features)
-                integral, slope = Integrand(self.basis.rectifiers[k], weights).integrate(block[:, k])
+                integral, slope = Integrand(self.basis.rectifiers[k], weights).integrate(
+                    rules[k], block[:, k]
+                )
                 np.add(offset, integral, out=z[rows, k])
                 np.log(slope, out=log_slopes[rows, k])
                 features.add(k, block[:, k])
@@ -96,13 +103,13 @@ class MonotoneMap(Stage):
         return z, log_slopes
 
     def inverse(self, z: Array) -> Array:
-        x = np.empty(z.shape, order="F")
+        x, rules = np.empty(z.shape, order="F"), self._rules
 
         def work(rows: slice) -> None:
             features = Features(self.basis, rows.stop - rows.start)
             for k in range(self.dim):
                 offset, weights = self._given_earlier(k, features)
-                x[rows, k] = roots.solve(self.basis.rectifiers[k], weights, z[rows, k] - offset)
+                x[rows, k] = roots.solve(self.basis.rectifiers[k], rules[k], weights, z[rows, k] - offset)
                 features.add(k, x[rows, k])
 
         self._each_block(work, len(z))
@@ -143,6 +150,16 @@ class MonotoneMap(Stage):
                 by_factor = by_plain[own] + by_clamped[own] * free
                 pulled[:, k] += np.einsum("jn,jn->n", by_factor, basis.factor_slopes(k, order, x[:, k]))
         return pulled
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        """Chosen on fixed rows, so that no row's result depends on which others come with it."""
+        probe = np.random.default_rng(0).standard_normal((PROBE_ROWS, self.dim))
+        features = Features.of(self.basis, probe)
+        return [
+            Integrand(rectifier, self._given_earlier(k, features)[1]).cheapest_rule(probe[:, k])
+            for k, rectifier in enumerate(self.basis.rectifiers)
+        ]
 
     def _given_earlier(self, k: int, features: Features) -> tuple[Array, Array]:
         """The offset and the weights a_j of component k."""

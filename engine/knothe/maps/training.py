@@ -47,7 +47,7 @@ class Design:
     def __init__(self, basis: MapBasis, rows: Array) -> None:
         self.basis, self.rows = basis, np.asfortranarray(rows)
         self.slices = row_blocks(len(rows), basis.block_rows)
-        node_cells = sum((r.factors.order + 1) * len(r.quick_rule().weights) for r in basis.rectifiers)
+        node_cells = sum((r.factors.order + 1) * (r.factors.order + 3) for r in basis.rectifiers)
         self._cached = CACHED_CELLS // (basis.block_rows * (basis.layout.width + node_cells))
         self._features: dict[int, Features] = {}
         self._nodes: dict[tuple[int, int], Nodes] = {}

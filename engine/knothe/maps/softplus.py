@@ -1,0 +1,51 @@
+"""Softplus, which is where evaluating a map spends its time."""
+
+from functools import cache
+
+import numpy as np
+
+from knothe.core.arrays import Array
+
+RANGE = 36  # past it, softplus(u) is 0 or u to rounding
+STEPS = 2048  # of the table, in a unit of u
+_ROUNDER = 1.5 * 2.0**52 / STEPS  # adding this leaves round(u * STEPS) in the last bits of the sum
+
+
+def softplus(u: Array) -> Array:
+    values = u.clip(-RANGE - 9, RANGE)
+    np.exp(values, out=values)
+    values += 1
+    np.log(values, out=values)  # log1p costs twice as much, for digits that the floor hides
+    return np.maximum(values, u, out=values)
+
+
+def softplus_derivatives(u: Array) -> tuple[Array, Array, Array]:
+    """Its value, and its first and second derivatives."""
+    growth = np.exp(u.clip(-RANGE - 9, RANGE))
+    total = growth + 1
+    first = np.divide(growth, total, out=growth)
+    return np.maximum(np.log(total), u), first, np.divide(first, total, out=total)
+
+
+def tabulated_softplus(u: Array) -> Array:
+    """From the nearest of a table of parabolas: right to 3e-13, in half the time of exp and log."""
+    rounded = u.clip(-RANGE, RANGE)
+    rounded += _ROUNDER
+    places = rounded.view(np.int64)
+    places -= np.float64(_ROUNDER - RANGE).view(np.int64)
+    constant, linear, square = _parabolas()
+    values = square.take(places, mode="clip")  # "clip" spares a check
+    values *= u
+    values += linear.take(places, mode="clip")
+    values *= u
+    values += constant.take(places, mode="clip")
+    return values
+
+
+@cache
+def _parabolas() -> Array:
+    u = np.arange(-RANGE * STEPS, RANGE * STEPS + 1) / STEPS
+    value, first, second = softplus_derivatives(u)
+    table = np.array([value - u * (first - u * second / 2), first - u * second, second / 2])
+    table[:, 0], table[:, -1] = (0, 0, 0), (0, 1, 0)
+    return table
