@@ -62,6 +62,9 @@ class Dashboard(pn.viewable.Viewer):
         }
 
     def _show(self, *_: Any) -> None:
+        for page in list(self._pages.values()):
+            if page is not self.shown:
+                page.live.stop()
         self.shown.controls = self.controls
         self.shown.live.advance()  # the fit starts while the page loads
         self.shell.page.objects = [self.shown.live.screen]

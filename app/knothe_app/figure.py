@@ -82,7 +82,8 @@ class LiveFigure:
         for name, mark in self.plot.marks.items():
             layer = frame.layers.get(name)
             if (moved and layer) or not _same(layer, before.layers.get(name)):
-                self.renderers[name].data_source.data = mark.columns(layer, frame)
+                columns = mark.columns(layer, frame)
+                self.renderers[name].data_source.data = {key: _packed(v) for key, v in columns.items()}
 
     @property
     def legend(self) -> list[tuple[str, str]]:
@@ -93,6 +94,11 @@ class LiveFigure:
             if name in self._frame.layers
         ]
         return [(label, mark.style["color"]) for label, mark in marks if label]
+
+
+def _packed(column: Any) -> Any:
+    """An array costs two more writes to the socket, which a few numbers are not worth."""
+    return column.tolist() if isinstance(column, np.ndarray) and len(column) <= 24 else column
 
 
 def _same(one: Layer | None, other: Layer | None) -> bool:

@@ -7,7 +7,6 @@ frames to the page. The browser acknowledges what it has painted, and is never s
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from typing import Any, Protocol
 
 import panel as pn
@@ -15,7 +14,7 @@ import param
 from panel.custom import Child
 
 from knothe.experiment import Failure, Request, Worker
-from knothe_app.components.base import Component, script, styles
+from knothe_app.components.base import Component, one_message, script, styles
 
 PERIOD_MS = 8
 CALM_PERIOD_MS, CALM_AFTER_SECONDS = 80, 0.6  # a long fit need not be asked about so often
@@ -179,7 +178,7 @@ class Live:
         if self._session and not self._session.session.connection_count:
             self.stop()  # Bokeh keeps the session of a closed tab for half a minute
             return
-        with pn.io.hold() if self._session else nullcontext():
+        with one_message():
             # A hidden or slow tab gets no more frames until it answers, which starts the clock again.
             busy = self.advance() if self.screen.sent - self._painted < MAX_UNPAINTED else self._poll()
         pn.io.push_notebook(self.screen)
@@ -193,4 +192,7 @@ class Live:
 
     def _acknowledged(self, event: Any) -> None:
         self._painted = max(self._painted, int(event.data))
+        # A message is many small writes, which TCP would hold back for 40 ms.
+        for connection in self._session.session._subscribed_connections if self._session else ():
+            connection._socket.set_nodelay(True)
         self._run_clock()

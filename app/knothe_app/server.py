@@ -3,6 +3,7 @@
 import gc
 import os
 import socket
+import sys
 import threading
 import webbrowser
 from functools import cache
@@ -25,6 +26,9 @@ def prepare_process() -> None:
     """Visitors share the cores, so no fit may spread over them."""
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # for torch, which loads later
     threadpool_limits(1)
+    # Each of a frame's many socket writes gives up the interpreter, and waits this long to get it back.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000, 20, 20)  # a visit makes many objects that live on, and little garbage
     gc.freeze()  # a full collection of all that is imported would stall every visitor
 
 

@@ -16,7 +16,10 @@ PATIENCE_MS = 60_000
 def launch_chromium(playwright):
     """The Chromium on PATH, or else the one that Playwright installed."""
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    return playwright.chromium.launch(executable_path=found)
+    # With no GPU it would emulate one, which is slow and paints one picture in two ways.
+    return playwright.chromium.launch(
+        executable_path=found, args=["--disable-gpu", "--disable-accelerated-2d-canvas"]
+    )
 
 
 @contextmanager
@@ -125,13 +128,15 @@ class Visitor:
         """What a card's plot has painted, to compare with what it paints later."""
         return self.card(heading).locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
 
-    def plotted(self):
-        """The numbers behind every plot in this tab, in no order."""
-        return sorted(
-            self.page.evaluate(
-                """() => [...Bokeh.documents[0].all_models]
-                    .filter((model) => model.type == "ColumnDataSource")
-                    .map((source) => Object.values(source.data).join(";"))"""
+    def plotted(self, heading):
+        """The numbers that the browser holds for a card's plot, and which points are selected."""
+        return (
+            self.card(heading)
+            .locator(".plot > *")
+            .evaluate(
+                """(el) => [...Bokeh.index.all_views()].find((view) => view.el === el).model.renderers
+                .map((renderer) => renderer.data_source)
+                .map(({data, selected}) => [...Object.values(data), selected.indices].join(";"))"""
             )
         )
 

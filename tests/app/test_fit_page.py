@@ -8,11 +8,11 @@ PLOTS = ("Data and density", "Displacement", "Reference space", "Training", "Gau
 
 
 def pictures(tab):
-    return {heading: tab.pixels(heading) for heading in PLOTS}
+    return {heading: tab.plotted(heading) for heading in PLOTS}
 
 
 def changed(tab, before):
-    return {heading for heading, pixels in pictures(tab).items() if pixels != before[heading]}
+    return {heading for heading, numbers in pictures(tab).items() if numbers != before[heading]}
 
 
 def test_the_first_screen_is_a_fitted_banana_that_follows_the_controls(visit):
@@ -22,8 +22,10 @@ def test_the_first_screen_is_a_fitted_banana_that_follows_the_controls(visit):
         expect(tab.card(heading)).to_be_in_viewport(ratio=1)
     entries, before = tab.page.evaluate("history.length"), pictures(tab)
 
+    painted = {tab.pixels(heading) for heading in PLOTS}
     tab.slide("Order", 1)
     assert changed(tab, before) == set(PLOTS)
+    assert len(painted | {tab.pixels(heading) for heading in PLOTS}) == 10
     expect(tab.card("Verdict")).not_to_contain_text("Good fit")
 
     tab.choose("Data", "Ring")
@@ -31,7 +33,7 @@ def test_the_first_screen_is_a_fitted_banana_that_follows_the_controls(visit):
     tab.slide("Rank", 4)
     expect(tab.page).to_have_url(f"{tab.origin}?target=ring&model=tt&rank=4")
     assert tab.page.evaluate("history.length") == entries
-    assert visit("?target=ring&model=tt&rank=4").plotted() == tab.plotted()
+    assert pictures(visit("?target=ring&model=tt&rank=4")) == pictures(tab)
 
 
 def test_a_run_can_be_stepped_played_and_morphed_by_keyboard(visit):
@@ -60,7 +62,6 @@ def test_a_run_can_be_stepped_played_and_morphed_by_keyboard(visit):
 
     before = pictures(tab)
     tab.drag(tab.card("Reference space"), (0.5, 0.4), (0.8, 0.7))
-    tab.page.wait_for_timeout(300)
     assert changed(tab, before) == set(PLOTS[:3])
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import param
 
-from knothe_app.components.base import Component, script, styles
+from knothe_app.components.base import Component, one_message, script, styles
 
 Sections: TypeAlias = Mapping[str, Sequence[str]]  # parameter names under each heading; "" for none
 
@@ -83,6 +83,10 @@ class Controls(Component):
         return {"spec": spec, "value": value}
 
     def _handle_msg(self, edit: dict[str, Any]) -> None:
+        with one_message():
+            self._apply(edit)
+
+    def _apply(self, edit: dict[str, Any]) -> None:
         self._editing = True
         try:
             shown = [field["spec"]["name"] for part in self.form["sections"] for field in part["fields"]]

@@ -5,8 +5,11 @@ export function render({model, el}) {
     if (look == "button") return h("button", {...common, onclick: () => send(true)}, value)
     if (look == "switch")
       return h("input", {...common, type: "checkbox", checked: value, onchange: (e) => send(e.target.checked)})
-    const onchange = ({target}) => target.reportValidity() && send(target.value == "" ? null : target.valueAsNumber)
-    return h("input", {...common, type: "number", step: "any", value, onchange})
+    const commit = ({target}) => {
+      const typed = target.value == "" ? null : target.valueAsNumber
+      if (typed !== value && target.checkValidity()) send((value = typed))
+    }
+    return h("input", {...common, type: "number", step: "any", value, onchange: commit, onblur: commit})
   }
   follow(model, "rows", (rows) => {
     const cell = (content, i) => h(i ? "td" : "th", {}, Array.isArray(content) ? control(content) : content)
@@ -14,7 +17,7 @@ export function render({model, el}) {
     // The user has often gone on to the next cell by now, and may be typing in it.
     const active = el.getRootNode().activeElement
     const twin = active && [...table.querySelectorAll("[aria-label]")].find((c) => c.ariaLabel == active.ariaLabel)
-    if (twin?.type == "number") [twin.value, active.onchange] = [active.value, null]
+    if (twin?.type == "number") [twin.value, active.onchange, active.onblur] = [active.value, null, null]
     el.replaceChildren(table)
     twin?.focus()
   })

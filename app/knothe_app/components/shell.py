@@ -14,5 +14,6 @@ class Shell(Component):
     query = param.String(doc="What the address should hold after its question mark.")
     notice = param.String()
 
+    _synced = ("dark", "present", "notice")
     _esm = script("shell")
     _stylesheets = styles("shell")

@@ -13,6 +13,7 @@ from knothe.core.arrays import Data, column_indices
 from knothe.core.model import Model
 from knothe.data import TARGETS, Samples, Table
 from knothe.experiment import drawing, limits
+from knothe.experiment.cache import RUNS
 from knothe.experiment.families import FAMILIES
 from knothe.experiment.run import Plan, Run, fitting, showing
 from knothe.experiment.sources import Dataset, Own, Sampled, Source, as_table, dataset_of
@@ -213,18 +214,17 @@ class Experiment(FamilySettings):
             self._fitter.cancel()
             self._asked, self.error = error, str(error)
             return
-        if isinstance(wanted, Plan):
-            if wanted == self._asked:
-                return
-            run = self.run
-            self._fitter.start(
-                fitting(
-                    wanted, run.dataset if run and run.plan and run.plan.source == wanted.source else None
-                )
-            )
-        else:
-            self._fitter.start(showing(*wanted))
+        if wanted == self._asked:
+            return
         self._asked, self._started, self.error = wanted, time.monotonic(), ""
+        if not isinstance(wanted, Plan):
+            self._fitter.start(showing(*wanted))
+        elif cached := RUNS.get(wanted):
+            self._fitter.cancel()
+            self.run = cached
+        else:
+            same_rows = self.run and self.run.plan and self.run.plan.source == wanted.source
+            self._fitter.start(fitting(wanted, self.run.dataset if self.run and same_rows else None))
 
 
 def _interval(lower: float | None, upper: float | None) -> tuple[float | None, float | None]:

@@ -26,7 +26,8 @@ def loss_frame(run: Run, position: int = -1) -> Frame:
     held_out = np.minimum(held_out, y.high + 10 * (y.high - y.low))
     layers = {"train": {"x": steps, "y": train}, "mark": xy([(shown.number, train[position])])}
     note = f": {shown.note}" if shown.note else ""
-    caption = f"Step {shown.number} of {run.last.number}{note}. Train {shown.loss:.3f}"
+    total = f"{run.last.number}" if run.finished else f"{run.last.number} so far"
+    caption = f"Step {shown.number} of {total}{note}. Train {shown.loss:.3f}"
     if run.dataset.unseen:
         layers |= {
             "held out": {"x": steps, "y": held_out},

@@ -12,7 +12,7 @@ from knothe.experiment.run import Iterate
 from knothe.experiment.sources import spread
 
 WHOLE, CHAIN = "all", "chain"
-REACH = 3.6
+REACH = 3.4
 GRID_LINES, LINE_POINTS = 11, 45
 ARROW_SPACING, ARROW_SCALE, LONGEST_ARROW = 0.7, 0.35, 0.55  # in standard deviations
 RING_MASSES = (0.5, 0.9, 0.99)
@@ -91,7 +91,7 @@ def displacement_frame(
     if iterate.dataset.dim > 2:
         caption += f" The grid is a {SLICE}."
     elif morph == 0:
-        caption += " Move Morph to watch the grid bend."
+        caption += " Morph bends the grid."
     return Frame(*scene.reference_axes(REACH, "u"), layers, caption)
 
 
@@ -106,7 +106,7 @@ def reference_frame(iterate: Iterate, pair: Pair = (0, 1)) -> Frame:
         angles = np.linspace(0, 2 * np.pi, 73)
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
         layers["rings"] = lines([np.sqrt(-2 * np.log1p(-mass)) * circle for mass in RING_MASSES])
-        caption += " The rings hold 50, 90 and 99% of a Gaussian."
+        caption += " Rings: 50, 90 and 99% of a Gaussian."
     if model.dim > 2:
         caption = caption.replace("z = S(x)", "marginal of this pair")
     return Frame(*scene.reference_axes(REACH), layers, caption)

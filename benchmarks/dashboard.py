@@ -1,0 +1,142 @@
+"""The served dashboard against its targets: in Chromium, and under a class of 30 on loopback."""
+
+import statistics
+import sys
+import time
+from itertools import cycle
+from pathlib import Path
+
+import holoviews as hv
+import numpy as np
+import panel as pn
+from bokeh.document import Document
+from bokeh.protocol import Protocol
+from playwright.sync_api import sync_playwright
+
+from benchmarks.classroom import VISITORS, attend
+from benchmarks.measure import header, row
+from knothe.experiment import Experiment, Run, frames
+from knothe_app import plots
+from knothe_app.figure import LiveFigure
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "app"))
+from browser import Visitor, launch_chromium, served
+
+# Milliseconds from moving a slider to the next painted frame, by the page's own clock.
+MOVE = """(slider, [screen, value]) => new Promise((done) => {
+    const start = performance.now()
+    const observer = new MutationObserver(() => done(performance.now() - start))
+    observer.observe(screen, {attributeFilter: ["data-painted"]})
+    slider.value = value
+    slider.dispatchEvent(new Event("input"))
+})"""
+FIRST_PLOTS = """() => {
+    const painted = (root) => [...root.querySelectorAll("*")].some((node) =>
+        node.matches(".screen[aria-busy=false][data-painted]") ||
+        (node.shadowRoot && painted(node.shadowRoot)))
+    return painted(document) && performance.now()
+}"""
+
+
+def report(what: str, value: float, target: float, unit: str, at_least: bool = False) -> None:
+    met = value >= target if at_least else value <= target
+    row(what, float(value), f"{target:g}{'' if met else ' (missed)'}", unit)
+
+
+def slider_time(tab: Visitor, label: str, values: list[float]) -> float:
+    times = []
+    for value in values:
+        times.append(tab.control(label).first.evaluate(MOVE, [tab.screen.element_handle(), value]))
+        tab.idle()
+    return statistics.median(times)
+
+
+def in_the_browser(address: str) -> None:
+    with sync_playwright() as playwright:
+        browser, loads = launch_chromium(playwright), []
+        for _ in range(6):  # each with an empty browser cache; the first also warms the server
+            page = browser.new_page(viewport={"width": 1366, "height": 768})
+            page.goto(address, wait_until="commit")
+            loads.append(page.wait_for_function(FIRST_PLOTS, polling=50).json_value() / 1000)
+            page.close()
+        report("address entered to fitted plots", statistics.median(loads[1:]), 2.5, "s")
+
+        # A seed of its own, and no value twice, so that nothing comes from the server's cache.
+        tab = Visitor(browser, address).open("?seed=12345")
+        report("order changed to picture", slider_time(tab, "Order", [1, 2, 3, 4, 6, 7, 8, 9, 10]), 250, "ms")
+        report("scrubbing to repaint", slider_time(tab, "Step", [0, 1, 2, 3]), 100, "ms")
+        report("morphing to repaint", slider_time(tab, "Morph", [k / 10 for k in range(1, 11)]), 100, "ms")
+        tab.press("TT")
+        report("rank changed to picture", slider_time(tab, "Rank", [1, 2, 3, 4, 5, 6, 7, 9, 10]), 250, "ms")
+
+        tab.open("?target=spirals&order=10&optimizer=L-BFGS-B&seed=12345")
+        tab.button("Play training").click()
+        time.sleep(0.5)
+        first, start = int(tab.screen.get_attribute("data-painted")), time.perf_counter()
+        time.sleep(2)
+        count = int(tab.screen.get_attribute("data-painted")) - first
+        report("playback", count / (time.perf_counter() - start), 15, "frames/s", at_least=True)
+
+        tab.open("?page=transforms")
+        slider = tab.page.locator(".knobs input[type=range]").first
+        low, high = (float(slider.get_attribute(end)) for end in ("min", "max"))
+        values = np.linspace(low, high, 12)[1:-1].tolist()
+        report(
+            "a transform's slider to repaint",
+            slider_time(tab, slider.get_attribute("aria-label"), values),
+            100,
+            "ms",
+        )
+
+
+def cpu_to_send(run: Run, live: bool) -> float:
+    """Milliseconds of CPU to turn the five plots' frames into a message, our way or on DynamicMaps."""
+    makers = {
+        plots.DENSITY: frames.density_frame,
+        plots.DISPLACEMENT: frames.displacement_frame,
+        plots.REFERENCE: frames.reference_frame,
+        plots.QQ: frames.qq_frame,
+        plots.LOSS: lambda iterate: frames.loss_frame(run, iterate.number),
+    }
+    steps = [[make(iterate) for make in makers.values()] for iterate in run.iterates]
+    document, events = Document(), []
+    if live:
+        figures = [LiveFigure(plot) for plot in makers]
+        shown, writers = [each.figure for each in figures], [each.write for each in figures]
+    else:
+        pipes = [hv.streams.Pipe(data=frame) for frame in steps[0]]
+        shown = [
+            hv.DynamicMap(lambda data, plot=plot: plot(data), streams=[pipe])
+            for plot, pipe in zip(makers, pipes, strict=True)
+        ]
+        writers = [pipe.send for pipe in pipes]
+    document.add_root(pn.Row(*shown).get_root(document))
+    document.to_json()
+    document.on_change(lambda event: events.append(event))
+    times = []
+    for step, _ in zip(cycle(steps), range(20)):
+        start = time.process_time()
+        for write, frame in zip(writers, step, strict=True):
+            write(frame)
+        assert Protocol().create("PATCH-DOC", events).content_json
+        times.append(1000 * (time.process_time() - start))
+        events.clear()
+    return statistics.median(times[1:])
+
+
+def main() -> None:
+    header("Dashboard", "What", "Ours", "Target", "Unit")
+    with served() as (address, _):
+        in_the_browser(address)
+    run = Experiment().wait()
+    ours, theirs = cpu_to_send(run, live=True), cpu_to_send(run, live=False)
+    report(f"server CPU to send a frame (DynamicMap: {theirs:.0f})", ours, round(theirs / 10, 1), "ms")
+    for who, own_seeds in (("on one link", False), ("each with a seed of their own", True)):
+        with served() as (address, process):
+            waits, megabytes = attend(address, process, own_seeds)
+        report(f"{VISITORS} visitors {who}: p95 to the refitted frame", np.quantile(waits, 0.95), 500, "ms")
+        report(f"{VISITORS} visitors {who}: memory for each", megabytes, 20, "MB")
+
+
+if __name__ == "__main__":
+    main()
