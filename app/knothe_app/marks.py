@@ -142,6 +142,9 @@ class Plot:
             backend="bokeh",
             frame_width=360,
             frame_height=360 if self.equal else 280,
+            shared_axes=False,  # every plot calls its dimensions x and y
+            legend_position="top",
+            legend_cols=3,
             xlim=(frame.x.low, frame.x.high),
             ylim=(frame.y.low, frame.y.high),
             hooks=[lambda plot, _: label_axes(plot.state, frame)],
