@@ -30,6 +30,16 @@ MOVE = """(slider, [screen, value]) => new Promise((done) => {
     slider.value = value
     slider.dispatchEvent(new Event("input"))
 })"""
+# Frames painted a second. Two that the browser paints as one count once.
+PLAY = """(button, screen) => new Promise((done) => {
+    const times = []
+    new MutationObserver(() => {
+        if (!(performance.now() - times.at(-1) < 8)) times.push(performance.now())
+        const rate = 1000 * (times.length - 1) / (times.at(-1) - times[0])
+        if (screen.ariaBusy == "false" && times.length > 1) done(rate)
+    }).observe(screen, {attributeFilter: ["data-painted"]})
+    button.click()
+})"""
 FIRST_PLOTS = """() => {
     const painted = (root) => [...root.querySelectorAll("*")].some((node) =>
         node.matches(".screen[aria-busy=false][data-painted]") ||
@@ -69,13 +79,11 @@ def in_the_browser(address: str) -> None:
         tab.press("TT")
         report("rank changed to picture", slider_time(tab, "Rank", [1, 2, 3, 4, 5, 6, 7, 9, 10]), 250, "ms")
 
-        tab.open("?target=spirals&order=10&optimizer=L-BFGS-B&seed=12345")
-        tab.button("Play training").click()
-        time.sleep(0.5)
-        first, start = int(tab.screen.get_attribute("data-painted")), time.perf_counter()
-        time.sleep(2)
-        count = int(tab.screen.get_attribute("data-painted")) - first
-        report("playback", count / (time.perf_counter() - start), 15, "frames/s", at_least=True)
+        tab.open("?target=ring&order=8&optimizer=BFGS&seed=12345")  # some thirty steps
+        tab.control("Speed").select_option("10×")
+        for what, button in (("playback", "Play training"), ("playing the morph", "Play morph")):
+            rate = tab.button(button).evaluate(PLAY, tab.screen.element_handle())
+            report(what, rate, 15, "frames/s", at_least=True)
 
         tab.open("?page=transforms")
         slider = tab.page.locator(".knobs input[type=range]").first

@@ -16,8 +16,8 @@ from panel.custom import Child
 from knothe.experiment import Failure, Request, Worker
 from knothe_app.components.base import Component, one_message, script, styles
 
-PERIOD_MS = 8
-CALM_PERIOD_MS, CALM_AFTER_SECONDS = 80, 0.6  # a long fit need not be asked about so often
+# Milliseconds between looks, until so many seconds after a change. Most answers come at once.
+PERIODS = ((6, 0.1), (20, 0.6), (80, math.inf))
 MAX_UNPAINTED = 3
 
 
@@ -88,9 +88,7 @@ class Live:
         self._asked: dict[Picture, Request] = {}
         self._failures: dict[Picture, str] = {}
         self._painted, self._advancing, self._stirred = 0, False, 0.0
-        self._clock = pn.io.PeriodicCallback(
-            callback=self._tick, period=PERIOD_MS, log=False, background=True
-        )
+        self._clock = pn.io.PeriodicCallback(callback=self._tick, log=False, background=True)
         self._session: Any = pn.state.curdoc.session_context if pn.state.curdoc else None
         for owner in watched:
             owner.param.watch(self.wake, list(owner.param))
@@ -124,7 +122,7 @@ class Live:
         """Block until the pictures are up to date, for use without a browser."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while self.advance() and time.monotonic() < deadline:
-            time.sleep(PERIOD_MS / 1000)
+            time.sleep(0.005)
 
     def advance(self) -> bool:
         """Paint what is ready, ask for what is missing, and say whether there is more to do."""
@@ -169,8 +167,8 @@ class Live:
     def _run_clock(self) -> None:
         if self._advancing or not self.screen._models:
             return
-        calm = time.monotonic() > self._stirred + CALM_AFTER_SECONDS
-        self._clock.period = CALM_PERIOD_MS if calm else PERIOD_MS
+        quiet = time.monotonic() - self._stirred
+        self._clock.period = next(period for period, until in PERIODS if quiet < until)
         if not self._clock.running:
             self._clock.start()
 

@@ -47,6 +47,7 @@ def test_a_run_can_be_stepped_played_and_morphed_by_keyboard(visit):
     with tab.repainting():
         tab.button("Next step").press("Enter")
     expect(tab.card("Training")).to_contain_text(f"Step 1 of {last}")
+    tab.control("Speed").select_option("3×")
     tab.press("Play training")
     expect(step).to_have_value(last)
     assert changed(tab, end) == set()

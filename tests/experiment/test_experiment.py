@@ -252,3 +252,8 @@ def test_the_cursor_offers_what_the_run_has():
     experiment.param.update(target="banana", family="tt", transforms=["poly"], rank=1, n_samples=200)
     experiment.wait()
     assert (cursor.pair, cursor.stage) == ((0, 1), "chain")
+
+
+def test_no_two_families_share_the_name_of_a_setting():
+    names = [name for family in FAMILIES.values() for name in family.settings]
+    assert len(set(names)) == len(names)

@@ -75,6 +75,6 @@ class FitPage(Page):
             rows = "Your model is shown. Change a setting to fit a new one."
         elif self.experiment.target == "data":
             rows += " Choose, order and bound columns under Data."
-        self._notes.blocks = [("soft", text) for text in (rows, *dataset.notes)]
-        if run.report:
-            self._notes.blocks = [("code", run.report), *self._notes.blocks]
+        choice, *others = run.report.splitlines() or [""]
+        notes = [("soft", text) for text in (*others, rows, *dataset.notes)]
+        self._notes.blocks = [("", choice), *notes] if choice else notes

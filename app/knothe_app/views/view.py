@@ -16,7 +16,7 @@ PLAYER_LOOKS = {"playing": "play", "morphing": "play", "back": "back", "forward"
 
 def player(cursor: Cursor, morph: Callable[[], bool], shown: Callable[[], bool] = lambda: True) -> Controls:
     """Play, step and scrub while `shown()` holds; and morph while `morph()` does."""
-    training, morphing = ["playing", "back", "forward", "step"], ["morphing", "morph"]
+    training, morphing = ["playing", "back", "forward", "step", "speed"], ["morphing", "morph"]
     return Controls(cursor, lambda: training * shown() + morphing * morph(), PLAYER_LOOKS, kind="player")
 
 

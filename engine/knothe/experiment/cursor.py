@@ -13,8 +13,8 @@ from knothe.experiment.frames.transport import CHAIN, WHOLE, stage_choices
 from knothe.experiment.limits import MAX_COLUMNS
 from knothe.experiment.run import Iterate, Run
 
-PLAY_SECONDS = 5.0  # for a whole run, as far as the next line allows
-STEP_SECONDS = (0.04, 0.6)
+PLAY_SECONDS = 5.0  # for a whole run, unless it has only a few steps
+LONGEST_STEP_SECONDS = 0.6
 MORPH_SECONDS = 2.5
 ANY_COLUMN = {str(k): k for k in range(MAX_COLUMNS)}  # until there is a run; an address may name one
 
@@ -35,6 +35,12 @@ class Cursor(param.Parameterized):
     playing = param.Boolean(label="Play training", doc="Replay the fit, step by step.")
     back = param.Event(label="Previous step", doc="One step back.")
     forward = param.Event(label="Next step", doc="One step on.")
+    speed: Any = param.Selector(
+        default=1,
+        objects={"½×": 0.5, "1×": 1, "3×": 3, "10×": 10},
+        label="Speed",
+        doc="How fast the steps are played.",
+    )
     morph = param.Number(
         0, bounds=(0, 1), step=0.01, label="Morph", doc="From the data (0) to the reference (1)."
     )
@@ -82,7 +88,7 @@ class Cursor(param.Parameterized):
 
     @property
     def _pace(self) -> float:
-        return min(max(PLAY_SECONDS / max(self.param.step.bounds[1], 1), STEP_SECONDS[0]), STEP_SECONDS[1])
+        return min(PLAY_SECONDS / max(self.param.step.bounds[1], 1), LONGEST_STEP_SECONDS) / self.speed
 
     @param.depends("playing", watch=True)
     def _start_playing(self) -> None:

@@ -20,6 +20,7 @@ from knothe.experiment.sources import Dataset, Own, Sampled, Source, as_table, d
 from knothe.experiment.worker import Failure, Heavy, Worker
 
 STREAM_AFTER = 0.3  # seconds; a quicker fit shows only its end, so the picture never flickers
+STREAM_EVERY = 0.15  # drawing more often would only slow the fit down
 
 FamilySettings: Any = param.parameterized_class(
     "FamilySettings", {name: kind for family in FAMILIES.values() for name, kind in family.settings.items()}
@@ -83,7 +84,7 @@ class Experiment(FamilySettings):
         self._given: tuple[Model, Dataset] | None = None
         self._file: tuple[Data, str | None] | None = None  # kept only while it may have to be read again
         self._asked: object = None  # what the fitter was last given
-        self._started, self._suggested_for = 0.0, self.n_columns
+        self._due, self._suggested_for = 0.0, self.n_columns
         self.param.update({name: v for name, v in self.suggested().items() if name not in settings})
         settings_names = [name for name in self.param if name not in ("name", "run", "error", "stirred")]
         self.param.watch(self._changed, settings_names, onlychanged=False)
@@ -161,12 +162,12 @@ class Experiment(FamilySettings):
             self._start()
         if isinstance(read, Failure):
             self.error = read.message
-        if self._fitter.wait(0) or time.monotonic() > self._started + STREAM_AFTER:
+        if self._fitter.wait(0) or time.monotonic() > self._due:
             result = self._fitter.take()
             if isinstance(result, Failure):
                 self.error = result.message
             elif result:
-                self.run = result
+                self.run, self._due = result, time.monotonic() + STREAM_EVERY
         return self._fitter.busy or self._reader.busy
 
     def wait(self, timeout: float | None = None) -> Run:
@@ -216,7 +217,7 @@ class Experiment(FamilySettings):
             return
         if wanted == self._asked:
             return
-        self._asked, self._started, self.error = wanted, time.monotonic(), ""
+        self._asked, self._due, self.error = wanted, time.monotonic() + STREAM_AFTER, ""
         if not isinstance(wanted, Plan):
             self._fitter.start(showing(*wanted))
         elif cached := RUNS.get(wanted):
