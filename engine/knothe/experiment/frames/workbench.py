@@ -9,7 +9,7 @@ from knothe.tt.workbench import Workbench
 
 Window = tuple[float, float, float]  # the centre of a square, and half its side
 
-PIXELS, ARROWS = 150, 13
+PIXELS, ARROWS = 128, 13
 GRID_LINES, LINE_POINTS = 6, 60
 MOSTLY_IN_VIEW = 0.85
 QUADRATURE_ERROR = 0.02
