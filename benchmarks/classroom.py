@@ -87,16 +87,21 @@ class Student:
         )
 
 
+def _bytes_used(server: psutil.Process) -> int:
+    """Private memory, so that what forked processes share does not count many times."""
+    return sum(each.memory_full_info().uss for each in (server, *server.children()))
+
+
 def attend(address: str, server: psutil.Process, own_seeds: bool) -> tuple[list[float], float]:
     """Every wait in milliseconds, and the megabytes that the server grew by for each visitor."""
 
     async def lesson() -> tuple[list[float], float]:
-        students, before = [Student() for _ in range(VISITORS)], server.memory_info().rss
+        students, before = [Student() for _ in range(VISITORS)], _bytes_used(server)
         for k, student in enumerate(students, 1):
             await student.arrive(address, f"?seed={k}" if own_seeds else "")
         await asyncio.sleep(1)
         waits = await asyncio.gather(*(each.take_part(random.Random(k)) for k, each in enumerate(students)))
-        grown = server.memory_info().rss - before
+        grown = _bytes_used(server) - before
         for student in students:
             student.leave()
         return [wait for own in waits for wait in own], grown / VISITORS / 1e6

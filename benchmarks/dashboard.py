@@ -132,6 +132,16 @@ def cpu_to_send(run: Run, live: bool) -> float:
     return statistics.median(times[1:])
 
 
+def under_a_class() -> None:
+    """On one link visitors share cached fits. With their own seeds every change is a new fit."""
+    for own_seeds, processes in ((False, 1), (True, 1), (True, 2)):
+        with served("--processes", str(processes)) as (address, process):
+            waits, megabytes = attend(address, process, own_seeds)
+        who = f"{VISITORS} visitors, {'own seeds' if own_seeds else 'one link'}, --processes {processes}"
+        report(f"{who}: p95 to the refitted frame", np.quantile(waits, 0.95), 500, "ms")
+        report(f"{who}: memory for each", megabytes, 20, "MB")
+
+
 def main() -> None:
     header("Dashboard", "What", "Ours", "Target", "Unit")
     with served() as (address, _):
@@ -139,11 +149,7 @@ def main() -> None:
     run = Experiment().wait()
     ours, theirs = cpu_to_send(run, live=True), cpu_to_send(run, live=False)
     report(f"server CPU to send a frame (DynamicMap: {theirs:.0f})", ours, round(theirs / 10, 1), "ms")
-    for who, own_seeds in (("on one link", False), ("each with a seed of their own", True)):
-        with served() as (address, process):
-            waits, megabytes = attend(address, process, own_seeds)
-        report(f"{VISITORS} visitors {who}: p95 to the refitted frame", np.quantile(waits, 0.95), 500, "ms")
-        report(f"{VISITORS} visitors {who}: memory for each", megabytes, 20, "MB")
+    under_a_class()
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
+from weakref import WeakSet
 
 import panel as pn
 import param
@@ -18,7 +19,10 @@ from knothe_app.components.base import Component, one_message, script, styles
 
 # Milliseconds between looks, until so many seconds after a change. Most answers come at once.
 PERIODS = ((6, 0.1), (20, 0.6), (80, math.inf))
+CROWDED_MS = 5  # at least, for each clock that is running
 MAX_UNPAINTED = 3
+
+_RUNNING: WeakSet["Live"] = WeakSet()
 
 
 class Picture(Protocol):
@@ -99,7 +103,9 @@ class Live:
         """The screen for a notebook. It is painted first, so that a saved notebook keeps the picture."""
         if not pn.extension._loaded and not self._session:
             pn.extension(inline=True)  # inline works offline
-        self.screen.param.update(styles={"--knothe-height": f"{height}px"}, sizing_mode="stretch_width")
+        # A cell is narrower than the window, so the type is smaller.
+        sizes = {"--knothe-height": f"{height}px", "--knothe-size": "clamp(11px, .8vw, 13px)"}
+        self.screen.param.update(styles=sizes, sizing_mode="stretch_width")
         if not self._session:
             self.settle(timeout=3)
         return self.screen
@@ -111,7 +117,7 @@ class Live:
 
     def stop(self) -> None:
         """End all background work. The next change, or `advance`, takes it up again."""
-        self._clock.stop()
+        self._stop_clock()
         for source in self._sources:
             source.stop()
         for worker in self._workers.values():
@@ -168,9 +174,16 @@ class Live:
         if self._advancing or not self.screen._models:
             return
         quiet = time.monotonic() - self._stirred
-        self._clock.period = next(period for period, until in PERIODS if quiet < until)
+        _RUNNING.add(self)
+        period = next(period for period, until in PERIODS if quiet < until)
+        # Looking costs time too, and a busy server must not spend it all on that.
+        self._clock.period = max(period, CROWDED_MS * len(_RUNNING))
         if not self._clock.running:
             self._clock.start()
+
+    def _stop_clock(self) -> None:
+        _RUNNING.discard(self)
+        self._clock.stop()
 
     def _tick(self) -> None:
         if self._session and not self._session.session.connection_count:
@@ -183,7 +196,7 @@ class Live:
         if busy:
             self._run_clock()
         else:
-            self._clock.stop()
+            self._stop_clock()
 
     def _poll(self) -> bool:
         return any([source.poll() for source in self._sources])  # noqa: C419 - none may be skipped

@@ -1,14 +1,20 @@
 """What every component shares, and the one layout container."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar
 
 import panel as pn
 import param
 from panel.custom import Children, JSComponent
+from panel.io.notebook import push
 
 HERE = Path(__file__).parent
+
+# Inside `one_message` in a notebook: the comm of each document that has changed.
+_unsent: ContextVar[dict[Any, Any] | None] = ContextVar("unsent", default=None)
 
 
 def script(*names: str) -> str:
@@ -20,9 +26,21 @@ def styles(*names: str) -> list[str]:
     return ["\n".join((HERE / f"{name}.css").read_text("utf-8") for name in ("base", *names))]
 
 
-def one_message() -> AbstractContextManager[Any]:
-    """Send the changes made inside together. In a notebook each is pushed as it is made."""
-    return pn.io.hold() if pn.state.curdoc and pn.state.curdoc.session_context else nullcontext()
+@contextmanager
+def one_message() -> Iterator[None]:
+    """Send the changes made inside together."""
+    if pn.state.curdoc and pn.state.curdoc.session_context:
+        with pn.io.hold():
+            yield
+        return
+    comms: dict[Any, Any] = {}
+    token = _unsent.set(comms)
+    try:
+        yield
+    finally:
+        _unsent.reset(token)
+        for doc, comm in comms.items():
+            push(doc, comm, binary=False)  # as binary, each array would cost two more messages
 
 
 class Component(JSComponent):
@@ -48,6 +66,16 @@ class Component(JSComponent):
     def _update_properties(self, *events: Any, doc: Any) -> dict[str, Any]:
         """The theme's style sheets need not be looked up on disk again."""
         return self._process_param_change({event.name: event.new for event in events})
+
+    def _apply_update(self, events: Any, msg: Any, model: Any, ref: str) -> bool:
+        """In a notebook Panel would push each change on its own."""
+        comms = _unsent.get()
+        _, root, doc, comm = pn.state._views.get(ref, (None,) * 4)
+        if comms is None or comm is None:
+            return super()._apply_update(events, msg, model, ref)
+        self._update_model(events, msg, root, model, doc, comm)
+        comms[doc] = comm
+        return True
 
     def _update_model(self, events: Any, msg: Any, root: Any, model: Any, doc: Any, comm: Any) -> None:
         """Plain values need not be searched for models, nor guarded against an echo."""

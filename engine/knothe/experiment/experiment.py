@@ -1,7 +1,6 @@
 """Settings, and the fit that follows them."""
 
 import copy
-import time
 from collections.abc import Iterator
 from os import PathLike
 from typing import Any, NamedTuple
@@ -162,12 +161,12 @@ class Experiment(FamilySettings):
             self._start()
         if isinstance(read, Failure):
             self.error = read.message
-        if self._fitter.wait(0) or time.monotonic() > self._due:
+        if self._fitter.wait(0) or self._fitter.seconds > self._due:
             result = self._fitter.take()
             if isinstance(result, Failure):
                 self.error = result.message
             elif result:
-                self.run, self._due = result, time.monotonic() + STREAM_EVERY
+                self.run, self._due = result, self._fitter.seconds + STREAM_EVERY
         return self._fitter.busy or self._reader.busy
 
     def wait(self, timeout: float | None = None) -> Run:
@@ -217,7 +216,7 @@ class Experiment(FamilySettings):
             return
         if wanted == self._asked:
             return
-        self._asked, self._due, self.error = wanted, time.monotonic() + STREAM_AFTER, ""
+        self._asked, self._due, self.error = wanted, STREAM_AFTER, ""
         if not isinstance(wanted, Plan):
             self._fitter.start(showing(*wanted))
         elif cached := RUNS.get(wanted):

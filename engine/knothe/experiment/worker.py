@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
 
-QUICK_SECONDS = 0.5
+QUICK_SECONDS = 0.6  # of CPU time
 MAX_THREADS = 2  # of one worker: the newest job need not wait for a cancelled one to end its step
 
 
@@ -52,7 +52,7 @@ class Lane:
 
 
 # Shared by every visitor of a process. Heavy jobs take turns step by step, beside the quick ones.
-QUICK = Lane(slots=1, patience=0.1)
+QUICK = Lane(slots=1, patience=0.25)
 HEAVY = Lane(slots=1, patience=math.inf)
 
 
@@ -80,27 +80,34 @@ class _Job(Generic[Result]):
     stop: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
     mailbox: deque[Result | Failure] = field(default_factory=lambda: deque(maxlen=1))
+    began: float = math.inf  # when its first turn came
 
     def run(self) -> None:
-        lane, spent = QUICK, 0.0
         try:
-            while True:
-                with lane.turn(self.stop):
-                    if self.stop.is_set():
-                        return
-                    start = time.thread_time()
-                    result = next(self.results)
-                    spent += time.thread_time() - start
-                if isinstance(result, Heavy) or spent > QUICK_SECONDS:
-                    lane = HEAVY
-                if not isinstance(result, Heavy):
-                    self.mailbox.append(result)
+            # Quick jobs run to their end one after another: taking turns would make all of them late.
+            with QUICK.turn(self.stop):
+                self.began, end = time.monotonic(), time.thread_time() + QUICK_SECONDS
+                while self._step() and time.thread_time() < end:
+                    pass
+            while not self.stop.is_set():
+                with HEAVY.turn(self.stop):
+                    self._step()
         except StopIteration:
             pass
         except Exception as error:
             self.mailbox.append(Failure.of(error))
         finally:
             self.done.set()
+
+    def _step(self) -> bool:
+        """Whether the job may go on as a quick one."""
+        if self.stop.is_set():
+            return False
+        result = next(self.results)
+        if isinstance(result, Heavy):
+            return False
+        self.mailbox.append(result)
+        return True
 
 
 class Worker(Generic[Result]):
@@ -117,6 +124,11 @@ class Worker(Generic[Result]):
         """Whether `take` may have more to give."""
         job = self._job
         return job is not None and (not job.done.is_set() or bool(job.mailbox))
+
+    @property
+    def seconds(self) -> float:
+        """How long the current job has been at work, leaving out its wait for a first turn."""
+        return max(time.monotonic() - self._job.began, 0.0) if self._job else 0.0
 
     def start(self, results: Iterator[Result | Heavy]) -> None:
         """Cancel the current job, and step through `results` in the background."""
