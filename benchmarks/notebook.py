@@ -20,8 +20,8 @@ widget"""
 # Some thirty steps, which at ten times the speed is more than any screen can show.
 LONG_FIT = """\
 from knothe.experiment.sources import as_table
-table = as_table(TARGETS["spirals"].sample({rows}))
-widget.experiment.use(table, family="map", order=10, optimizer="BFGS")"""
+table = as_table(TARGETS["ring"].sample({rows}))
+widget.experiment.use(table, family="map", order=8, optimizer="BFGS")"""
 
 
 def main() -> None:

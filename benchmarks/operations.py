@@ -59,7 +59,8 @@ def train(name: str, rows: Array) -> Model:
 
 TRAINERS = (
     "published map", "robust map", "robust map, BFGS", "robust map, L-BFGS-B", "all at once, t reference",
-    "adaptive map", "fixed_reference", "changing_reference", "tensor train", "tensor train, warp and poly", "fit",
+    "adaptive map", "fixed_reference", "changing_reference", "tensor train", "tensor train, warp and poly",
+    "fit",
 )  # fmt: skip
 
 

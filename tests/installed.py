@@ -22,7 +22,8 @@ widget = explore(target="penguins")
 assert widget.experiment.wait().last.model.dim == 4
 assert widget.__panel__().get_root().references()
 from knothe.tt import TTDensityLayer
-print(sys.version.split()[0], *(f"{name} {importlib.metadata.version(name)}" for name in ("panel", "bokeh", "numpy")))
+versions = {name: importlib.metadata.version(name) for name in ("panel", "bokeh", "numpy")}
+print(sys.version.split()[0], versions)
 """
 
 
@@ -36,7 +37,7 @@ def main(environment):
                 address = re.search(r"http://\S+", server.stdout.readline()).group()
                 visitor = Visitor(launch_chromium(playwright), address).open()
                 before = visitor.pixels("Data and density")
-                visitor.choose("Target", "Ring")
+                visitor.choose("Data", "Ring")
                 assert visitor.pixels("Data and density") != before
                 assert visitor.problems == []
             finally:

@@ -28,7 +28,7 @@ def row_blocks(count: int, most: int) -> list[slice]:
 
 @cache
 def _keep_blocks_on_the_heap() -> None:
-    """glibc hands a freed block's pages back and faults them in again, until it has once freed a large one."""
+    """glibc returns a freed block's pages and faults them in again, until it has freed a large one."""
     np.empty(30_000_000, np.uint8)
 
 
