@@ -2,12 +2,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 from knothe import fit, read_samples
 from knothe.auto.preparation import prepare
 from knothe.auto.tails import Fence, TailGuard
 from knothe.auto.warp import ColumnWarp
 from knothe.data import TARGETS
+from knothe.maps.bounded import Unbound
 from oracles import banana, jacobian, normals, shared_file
 
 
@@ -55,7 +57,75 @@ def test_bounds_hold_and_a_positive_column_stays_positive():
     assert 2 <= samples[:, 0].min() < samples[:, 0].max() <= 3
     assert samples[:, 1].min() > 0 > samples[:, 2].min()
     assert "through a log: 'x2'" in str(model.report)
-    assert np.isfinite(fit(rows, bounds={1: (None, None)}).pullback_logpdf([2.5, -0.01, 0]))
+    assert model.pullback_logpdf([3.01, 1, 0]) == -np.inf
+    assert "through a log" not in str(fit(rows, bounds={1: (None, None)}).report)
+
+
+def with_a_follower(column):
+    return np.column_stack([column, 0.3 * column + normals(len(column), 1, seed=9)[:, 0]])
+
+
+def test_a_guessed_bound_leaves_a_density_beyond_it():
+    model = fit(with_a_follower(np.random.default_rng(0).lognormal(size=500)))
+    assert model.sample(200_000, 0)[:, 0].min() > 0
+    assert -250 < model.pullback_logpdf([-0.01, 0])[0] < -20
+
+
+def test_a_few_rows_that_happen_to_be_positive_get_no_log():
+    column = 2 + ndtri((np.arange(20) + 0.5) / 20)
+    assert column.min() > 0
+    assert fit(with_a_follower(np.random.default_rng(0).permutation(column))).report.notes == ()
+
+
+def test_bounds_too_far_off_to_matter():
+    rows = normals(300)
+    np.testing.assert_array_equal(fit(rows, {0: (-1e18, 1e18)}).sample(5, 0), fit(rows).sample(5, 0))
+
+
+@pytest.mark.parametrize(
+    ("make", "pile"),
+    [
+        (lambda z: np.exp(z[:, 0]) * (z[:, 1] > 0.3), 0),
+        (lambda z: z[:, 0].clip(max=1), 1),
+        (lambda z: z[:, 0] * (z[:, 1] > -0.5), 0),
+    ],
+)
+def test_a_pile_on_one_value_keeps_its_place_and_its_mass(make, pile):
+    column = make(normals(2000))
+    model = fit(with_a_follower(column))
+    draws = model.sample(20_000, 0)[:, 0]
+    assert np.mean(abs(draws - pile) < 0.1) == pytest.approx(np.mean(abs(column - pile) < 0.1), abs=0.04)
+    assert np.abs(draws).max() < 10 * np.abs(column).max()
+    assert "Piled on one value, which was spread a little: 'x1'" in str(model.report)
+
+
+@pytest.mark.parametrize("rate", [0.1, 1, 4])
+def test_counts_keep_their_mean(rate):
+    counts = np.random.default_rng(0).poisson(rate, 2000)
+    draws = fit(with_a_follower(counts)).sample(20_000, 0)[:, 0]
+    assert draws.mean() == pytest.approx(counts.mean(), abs=0.08 * np.sqrt(rate))
+    assert np.rint(draws).min() == 0
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+def test_a_sticky_chain_is_neither_rounded_nor_piled(dim):
+    rows = np.repeat(normals(300, dim), np.random.default_rng(0).geometric(0.15, 300), axis=0)
+    assert fit(rows).report.notes == ()
+
+
+def test_samples_do_not_run_away_behind_a_tensor_train():
+    model = fit(TARGETS["spirals"].sample(1000))
+    z = np.array([(a, b) for a in (-8, -5, 0, 5, 8) for b in (-8, -5, 0, 5, 8)], dtype=float)
+    assert "tensor train" in model.report.chosen.label
+    assert np.abs(model.inverse(z)).max() < 50
+    np.testing.assert_allclose(model.evaluate(model.inverse(z)), z, atol=1e-8)
+    assert model.pullback_logpdf([1e6, 0]) > -150
+
+
+def test_a_whole_row_far_out_is_no_dependence():
+    rows = normals(500, 3)
+    rows[4] = 1e14
+    assert "rows [4]" in str(fit(rows).report)
 
 
 def test_eight_schools_draws_no_negative_tau():
@@ -114,7 +184,12 @@ def test_one_column_and_few_rows():
 
 @pytest.mark.parametrize(
     "stage",
-    [TailGuard(2), Fence(np.array([-9.0, 3]), np.array([20.0, 40])), ColumnWarp.of(np.exp(normals(200)))],
+    [
+        TailGuard(2, 4.0),
+        Fence(np.array([-9.0, 3]), np.array([20.0, 40])),
+        ColumnWarp.of(np.exp(normals(200))),
+        Unbound(*np.array([[0.0, -5], [np.inf, np.inf], [1, 1], [30, 20], [2, 3]])),
+    ],
 )
 def test_its_own_stages_far_out(stage):
     x, score = 20 * normals(100), normals(100, seed=1)

@@ -108,6 +108,19 @@ def test_without_a_header_no_row_is_lost(content):
 
 
 @pytest.mark.parametrize(
+    ("first", "columns", "note"),
+    [
+        ("400,450,500", ("400", "450", "500"), "Took the whole numbers in row 1"),
+        ("400.5,450.5,500.5", ("x1", "x2", "x3"), "row 1 is read as data"),
+        ("2,3,5", ("x1", "x2", "x3"), "row 1 is read as data"),
+    ],
+)
+def test_a_first_row_of_numbers_is_accounted_for(first, columns, note):
+    samples = read(joined(first, "0.1,0.7,0.3", "0.5,0.2,0.9", "0.4,0.8,0.1", "0.6,0.3,0.2"))
+    assert samples.columns == columns and note in " ".join(samples.notes)
+
+
+@pytest.mark.parametrize(
     "text, values",
     [
         ("body mass\n3,6\n1,85\n4\n", [[3.6], [1.85], [4]]),

@@ -1,9 +1,21 @@
 """Data and settings as they come, good and bad."""
 
-import numpy as np
-import pytest
+import pickle
 
-from knothe import BasisSpec, ConvergenceWarning, MapParams, OptimizationParams, QuadratureRule, TriangularMap
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from knothe import (
+    BasisSpec,
+    ConvergenceWarning,
+    MapParams,
+    OptimizationParams,
+    QuadratureRule,
+    Reference,
+    TriangularMap,
+)
 from knothe.data import TARGETS
 from knothe.maps import training
 from oracles import banana, normals
@@ -27,6 +39,9 @@ def with_cell(value):
         (np.column_stack([X, np.full(400, 0.1)]), "'x3' is constant"),
         (np.column_stack([X, X @ [2, -1] + 5]), r"'x3' is linearly dependent on \['x1', 'x2'\]"),
         (np.column_stack([X, X[:, 0] * 1e-8]), r"'x3' is linearly dependent on \['x1'\]"),
+        (X * 1e170, "float64 cannot square"),
+        (X * 1e-170, "float64 cannot square"),
+        ("my.csv", r"read_samples"),
         (X[:6], "6 terms but there are only 6 rows"),
         (X.T, "more rows"),
         (X[None], r"shape \(rows, columns\)"),
@@ -113,3 +128,30 @@ def test_rows_too_many_to_cache_give_the_same_fit(monkeypatch):
     expected = TriangularMap(rows).train().coeffs
     monkeypatch.setattr(training, "CACHED_CELLS", 0)
     np.testing.assert_array_equal(TriangularMap(rows).train().coeffs, expected)
+
+
+def test_a_likelihood_with_no_maximum_stops_and_says_so():
+    with pytest.warns(ConvergenceWarning, match="grow without end"):
+        TriangularMap(X > 0, MapParams(3)).train()
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], ["x1", "x2", "x3"]])
+@pytest.mark.parametrize("label", [dict, pd.Series, lambda row: pd.DataFrame([row])])
+def test_labelled_values_are_read_by_name(names, label):
+    model = TriangularMap(pd.DataFrame(normals(200, 3), columns=names)).train()
+    a, b, c = names
+    backwards = label({c: 3.0, b: 2.0, a: 1.0})
+    np.testing.assert_array_equal(model.evaluate(backwards), model.evaluate([1, 2, 3]))
+    np.testing.assert_array_equal(
+        model.conditional_sample(4, [a, b], backwards, 0), model.conditional_sample(4, [a, b], [1, 2], 0)
+    )
+    with pytest.raises(ValueError, match=f"lacks the columns \\['{b}'\\]"):
+        model.conditional_sample(4, [a, b], label({a: 1.0, c: 3.0}))
+
+
+@pytest.mark.parametrize("distribution", [stats.t(5), stats.multivariate_t([0, 0], df=5)])
+def test_a_model_can_go_to_another_process(distribution):
+    model = TriangularMap(X, reference=Reference.from_scipy(distribution))
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).pullback_score(X), model.pullback_score(X)
+    )

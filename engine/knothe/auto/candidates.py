@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from knothe.auto.links import Link, Stages
-from knothe.auto.tails import TailGuard
+from knothe.auto.tails import guard_after
 from knothe.core.arrays import Array
 from knothe.core.autocorrelation import mean_inflation
 from knothe.core.parallel import serial_blas
@@ -28,8 +28,9 @@ class Rows:
             log_det = log_det + log_slopes.sum(axis=1)
         return Rows(values, log_det)
 
-    def losses(self) -> Array:
-        return -TailGuard(self.values.shape[1]).normal_pullback(self.values) - self.log_det
+    def losses(self, stages: Stages) -> Array:
+        """Of the model that `stages`, which the rows have been through, make up."""
+        return -guard_after(stages).normal_pullback(self.values) - self.log_det
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,9 @@ def extend(parent: Candidate, links: Sequence[Link], train: Rows, validation: Ro
             train = train.through(parts[-1]) if parts else train
             parts.append(link.fit(train.values, validation.values, seed))
             validation = validation.through(parts[-1])
-    return Candidate((*parent.links, *links), (*parent.parts, *parts), validation.losses())
+    return Candidate(
+        (*parent.links, *links), (*parent.parts, *parts), validation.losses(sum(parts, parent.stages))
+    )
 
 
 def refit(chosen: Candidate, train: Rows, validation: Rows, seed: int) -> Stages:

@@ -9,7 +9,7 @@ from knothe.auto.links import Stages
 from knothe.auto.preparation import prepare
 from knothe.auto.report import Report
 from knothe.auto.search import choose, search
-from knothe.auto.tails import Fence, TailGuard
+from knothe.auto.tails import Fence, guard_after
 from knothe.core.arrays import Column, Data, Seed, column_indices, training_rows
 from knothe.core.splits import first_copies
 from knothe.core.stage import Standardize
@@ -57,7 +57,7 @@ class AutoModel(TrainableModel):
         )
 
         def step(stages: Stages, validation_loss: float | None, note: str) -> Step:
-            loss = float(Rows(train).through(stages).losses().mean()) - prepared.log_dets[0]
+            loss = float(Rows(train).through(stages).losses(stages).mean()) - prepared.log_dets[0]
             return Step(self._advance(self._around(stages)), loss, validation_loss, note)
 
         latest = step((Standardize.of(train),), None, "start")
@@ -85,7 +85,7 @@ class AutoModel(TrainableModel):
 
     def _around(self, stages: Stages) -> Stages:
         front = () if self._prepared.unbound is None else (self._prepared.unbound,)
-        return (*front, self._fence, *stages, TailGuard(stages[0].dim))
+        return (*front, self._fence, *stages, guard_after(stages))
 
 
 def fit(

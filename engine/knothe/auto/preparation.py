@@ -1,19 +1,21 @@
 """What `fit` does to the rows before any model sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
 
 from knothe.core.arrays import Array
-from knothe.core.rounding import rounding_steps, spread
+from knothe.core.rounding import Ties
 from knothe.core.splits import split_rows
 from knothe.maps.bounded import Bounds, Unbound, bound_arrays, named_bounds
 
 HELD_OUT = 0.2
 OUTLIER_GAP = 2.0  # times the range of the other rows
-EXPECTED_NEGATIVES = 2.0
+EVIDENCE = 3.0  # nats, for a bound at zero
+FLOOR = 1e-13  # times the least positive value: where an unasked log turns straight
+ZERO_BIAS = 0.05  # in deviations
 
 
 @dataclass(frozen=True)
@@ -30,30 +32,39 @@ class Prepared:
 def prepare(
     rows: Array, columns: Sequence[str], bounds: Bounds | None, order: Sequence[int], rng: np.random.Generator
 ) -> Prepared:
-    low, high = bound_arrays(bounds, rows, columns)
-    ordinary = ~_far_outliers(rows).any(axis=1)
-    logged = _stays_positive(rows[ordinary]) & (rows.min(axis=0) >= 0)
-    logged[list(named_bounds(bounds, columns))] = False
-    low[logged] = 0
-    steps = rounding_steps(rows[ordinary])
+    outliers, order = _far_outliers(rows).any(axis=1), list(order)
+    low, high = (ends[order] for ends in bound_arrays(bounds, rows, columns))
+    unasked = (
+        np.isin(order, list(named_bounds(bounds, columns)), invert=True) & (rows.min(axis=0) >= 0)[order]
+    )
+    rows = rows[~outliers][:, order]
+    ties, logged = Ties.of(rows), unasked & _stays_positive(rows)
+    # Zeros spread to one side only would raise the mean of small counts.
+    counts = logged & (np.mean(rows == 0, axis=0) * ties.steps / 4 > ZERO_BIAS * rows.std(axis=0))
+    low[logged] = np.where(counts, -ties.steps / 2, 0)[logged]
     notes = [
-        f"{text}: {', '.join(repr(columns[k]) for k in np.flatnonzero(chosen).tolist())}."
+        f"{text}: {', '.join(repr(columns[k]) for k in sorted(np.array(order)[chosen]))}."
         for text, chosen in (
-            ("Kept positive through a log", logged),
-            ("Rounded, so spread over the rounding step for fitting", steps > 0),
+            ("Kept positive through a log", logged & ~counts),
+            ("Rounded, so spread over the rounding step for fitting", ties.steps > 0),
+            ("Often zero, so samples go half a step below it, and are meant to be rounded", counts),
+            ("Piled on one value, which was spread a little", np.array(list(map(len, ties.piles))) > 0),
         )
         if chosen.any()
     ]
-    if not ordinary.all():
-        notes.append(f"Far outliers, left to the model's tails: rows {np.flatnonzero(~ordinary).tolist()}.")
-    rows, low, high, steps = rows[ordinary][:, order], low[list(order)], high[list(order)], steps[list(order)]
+    if outliers.any():
+        notes.append(f"Far outliers, left to the model's tails: rows {np.flatnonzero(outliers).tolist()}.")
     split = split_rows(rows, (1 - HELD_OUT, HELD_OUT), rng)  # before spreading hides which rows repeat
-    spread_rows = spread(rows, steps, rng)
+    spread_rows = ties.spread(rows, rng)
     if not np.isfinite([low, high]).any():
         return Prepared(spread_rows[split[0]], spread_rows[split[1]], None, (0.0, 0.0), tuple(notes))
-    unbound = Unbound.of(rows, low, high)
     # Rounding to a bound can only have come from inside it.
     inside = np.where((spread_rows < low) | (spread_rows > high), 2 * rows - spread_rows, spread_rows)
+    unbound = Unbound.of(inside, low, high)
+    on_bound = (ties.widths(rows) * ((rows == low) | (rows == high))).max(axis=0)
+    unbound = replace(
+        unbound, margin=np.maximum(unbound.margin, on_bound / 4), floor=FLOOR * unbound.margin * logged
+    )
     (train, train_slopes), (validation, validation_slopes) = (
         unbound.forward(inside[part].clip(low, high)) for part in split
     )
@@ -77,5 +88,11 @@ def _far_outliers(rows: Array) -> np.ndarray:
 
 
 def _stays_positive(rows: Array) -> np.ndarray:
-    """Columns so near zero that a normal law would have crossed it: if they never do, zero is a bound."""
-    return len(rows) * ndtr(-rows.mean(axis=0) / rows.std(axis=0)) > min(EXPECTED_NEGATIVES, len(rows) / 200)
+    """Columns for which zero looks like a bound, should they never cross it.
+
+    A normal law would have crossed it several times; or it would now and then, and a log fits far better.
+    """
+    crossing = ndtr(-rows.mean(axis=0) / rows.std(axis=0))
+    logs = np.log(np.maximum(rows, np.finfo(float).tiny))
+    gain = np.log(rows.std(axis=0) / np.maximum(logs.std(axis=0), 1e-100)) - logs.mean(axis=0)
+    return (len(rows) * crossing > EVIDENCE) | ((crossing > 0.005) & (len(rows) * gain > EVIDENCE))

@@ -5,6 +5,7 @@ stray samples back. The guard comes last and takes a logarithm of whatever lies 
 Between them the density falls off as a power, and a point a million deviations out costs about 70 nats.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.core.limits import MAX_COLUMNS, check_count
 from knothe.core.stage import Stage
+from knothe.tt.rosenblatt import Rosenblatt
 
 FARTHEST = 1e15  # in fence widths; past it the fence is a straight line, which cannot overflow
 
@@ -69,10 +71,10 @@ class Fence(Stage):
 
 @dataclass(frozen=True)
 class TailGuard(Stage):
-    """The identity up to `start` deviations, which leaves out 6 values in 100,000."""
+    """The identity up to `start` deviations. Four leave out 6 values in 100,000."""
 
     columns: int
-    start: float = 4.0
+    start: float
 
     kind = "auto.tail_guard"
     name = "tail guard"
@@ -105,3 +107,9 @@ class TailGuard(Stage):
         pulled, far = score.copy(), np.abs(x) > self.start
         pulled[far] = np.exp(log_slopes[far]) * (score[far] - 1 / z[far] - z[far])
         return pulled
+
+
+def guard_after(stages: Sequence[Stage]) -> TailGuard:
+    """A tensor train has power-law tails of its own, so after one the guard starts where no sample goes."""
+    heavy = any(isinstance(stage, Rosenblatt) for stage in stages)
+    return TailGuard(stages[0].dim, 8.0 if heavy else 4.0)

@@ -1,6 +1,8 @@
 """Turn what users pass in into checked float64 arrays, one sample a row."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +14,8 @@ Array: TypeAlias = NDArray[np.float64]
 Data: TypeAlias = Any  # an array, a DataFrame, or what `read_samples` returns
 Column: TypeAlias = int | str
 Seed: TypeAlias = int | np.random.Generator | None
+
+LARGEST = 1e150  # squares must neither overflow nor vanish
 
 
 def default_columns(dim: int) -> tuple[str, ...]:
@@ -25,6 +29,8 @@ def column_names(data: Data) -> tuple[str, ...] | None:
 
 
 def as_floats(data: Data, what: str) -> Array:
+    if isinstance(data, str | PathLike):
+        raise ValueError(f"{what} must hold numbers, got {str(data)!r}. Open a file with read_samples(path).")
     if np.ma.is_masked(data):
         raise ValueError(f"{what} has masked entries. Drop or fill those rows first.")
     try:
@@ -47,15 +53,29 @@ def check_finite(rows: Array, columns: Sequence[str], what: str) -> None:
         )
 
 
+def by_name(data: Data, columns: Sequence[str], what: str) -> Data:
+    """The `columns` of a table, a dict or a labelled row, in that order. Unnamed data stay as they are."""
+    names = column_names(data)
+    labelled = not names and hasattr(data, "keys") and not hasattr(data, "columns")
+    if labelled and any(isinstance(key, str) for key in data.keys()):  # noqa: SIM118 (a Series iterates values)
+        names = tuple(data.keys())
+    if not names or (names == tuple(columns) and not labelled):
+        return data
+    missing = [name for name in columns if name not in names]
+    if not missing and labelled:
+        return np.stack(np.broadcast_arrays(*(as_floats(data[name], what) for name in columns)), axis=-1)
+    if not missing:
+        return np.asarray(data)[:, [names.index(name) for name in columns]]
+    nameless_model = missing == list(columns) and all(re.fullmatch(r"x\d+", name) for name in columns)
+    labelled_samples = labelled and len(columns) == 1 < len(names)
+    if (nameless_model or labelled_samples) and not isinstance(data, Mapping):
+        return data
+    raise ValueError(f"{what} lacks the columns {missing}; it has {list(names)}.")
+
+
 def query_rows(data: Data, columns: Sequence[str], what: str = "x") -> Array:
     """Points at which to ask a model, shape (n, d). Named columns are matched by name."""
-    dim, names = len(columns), column_names(data)
-    if names and tuple(columns) not in (names, default_columns(dim)):
-        missing = [name for name in columns if name not in names]
-        if missing:
-            raise ValueError(f"{what} lacks the columns {missing}; it has {list(names)}.")
-        data = np.asarray(data)[:, [names.index(name) for name in columns]]
-    rows = as_floats(data, what)
+    dim, rows = len(columns), as_floats(by_name(data, columns, what), what)
     if rows.ndim < 2 and (dim == 1 or rows.size in (0, dim)):
         rows = rows.reshape(-1, dim)
     if rows.ndim != 2 or rows.shape[1] != dim:
@@ -88,17 +108,27 @@ def training_rows(data: Data, what: str = "The training data") -> tuple[Array, t
 
 def _check_spread(rows: Array, columns: Sequence[str]) -> None:
     """Refuse samples that lie in a plane: no density describes them."""
-    span = np.ptp(rows, axis=0)
-    if not span.all():
-        k = int(np.argmin(span))
-        raise ValueError(f"Column {columns[k]!r} is constant (always {rows[0, k]:g}). Leave it out.")
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    for name, least, most in zip(columns, low.tolist(), high.tolist(), strict=True):
+        if least == most:
+            raise ValueError(f"Column {name!r} is constant (always {least:g}). Leave it out.")
+        if max(-least, most) > LARGEST or most - least < 1 / LARGEST:
+            raise ValueError(
+                f"Column {name!r} runs from {least:g} to {most:g}, which float64 cannot square. Rescale it."
+            )
+    span = high - low
     centred = (rows - rows.mean(axis=0)) / span
     gram = centred.T @ centred
     lengths = np.sqrt(np.diag(gram))
     if np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0] > 1e-12:
         return
     # The Gram matrix squares the rounding error, so a QR factorisation has the last word.
-    triangle = np.asarray(np.linalg.qr(centred / lengths, mode="r"))
+    # Scaling the rows keeps their rank, and stops one far outlier from hiding all the others.
+    centred = rows - np.median(rows, axis=0)
+    typical = np.median(np.abs(centred), axis=0)
+    centred = np.column_stack([np.ones(len(rows)), centred / np.maximum(typical, span * (typical == 0))])
+    centred /= np.abs(centred).max(axis=1, keepdims=True)
+    triangle = np.asarray(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r"))[1:, 1:]
     for k in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-10)[:1].tolist():
         weights = np.linalg.solve(triangle[:k, :k], triangle[:k, k])
         sources = [columns[j] for j in np.flatnonzero(np.abs(weights) > 1e-8).tolist()]

@@ -14,7 +14,7 @@ class Reorder(Stage):
     order: tuple[int, ...]
 
     kind = "reorder"
-    name = "reorder"
+    name = "change of column order between composed models"
     formula = "the same columns, in another order"
     triangular = False
 

@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knothe.core.archive import write_archive
-from knothe.core.arrays import Array, Column, Data, Seed, as_floats, check_finite, column_indices, query_rows
+from knothe.core.arrays import (
+    Array,
+    Column,
+    Data,
+    Seed,
+    as_floats,
+    by_name,
+    check_finite,
+    column_indices,
+    query_rows,
+)
 from knothe.core.limits import MAX_CELLS, MAX_STAGES, check_count
 from knothe.core.reference import Reference, StandardNormal
 from knothe.core.stage import Stage
@@ -146,18 +156,20 @@ class Model(Stateful):
     ) -> Array:
         """Samples of all d columns, with `fixed_indices` held at `fixed_values`.
 
-        `fixed_values` has one value for each fixed column, or one such row for each sample.
+        `fixed_values` has one value for each fixed column, or one such row for each sample. A dict, a
+        Series or a DataFrame is read by name.
         """
         count, fixed = self._sample_count(n_samples), column_indices(fixed_indices, self.columns)
         if not fixed:
             return self.sample(count, random_state)
-        values = np.atleast_2d(as_floats(fixed_values, "fixed_values"))
+        names = [self.columns[k] for k in fixed]
+        values = np.atleast_2d(as_floats(by_name(fixed_values, names, "fixed_values"), "fixed_values"))
         if values.shape not in ((1, len(fixed)), (count, len(fixed))):
             raise ValueError(
                 f"fixed_values must have shape ({len(fixed)},) or ({count}, {len(fixed)}), "
                 f"got {np.shape(fixed_values)}."
             )
-        check_finite(values, [self.columns[k] for k in fixed], "fixed_values")
+        check_finite(values, names, "fixed_values")
         samples = self._conditional_sample(count, fixed, values, np.random.default_rng(random_state))
         samples[:, fixed] = values  # exactly, not to within a round trip
         return samples

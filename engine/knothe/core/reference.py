@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -145,7 +146,7 @@ class ScipyProduct(Independent):
         if not all(hasattr(marginal, "dist") and hasattr(marginal.dist, "pdf") for marginal in marginals):
             raise ValueError(f"from_scipy takes frozen continuous distributions, got {marginals!r}.")
         self.marginals, self.dim = tuple(marginals), len(marginals)
-        super().__init__(self._joint_logpdf, lambda z: central_differences(self.logpdf, z), self._draw)
+        super().__init__(self._joint_logpdf, partial(central_differences, self.logpdf), self._draw)
 
     def for_dim(self, dim: int) -> Reference:
         return ScipyProduct(self.marginals * dim) if self.dim == 1 else super().for_dim(dim)
@@ -180,7 +181,7 @@ class ScipyJoint(Reference):
 
     def __init__(self, distribution: Any) -> None:
         self.distribution, self.dim = distribution, int(distribution.dim)
-        super().__init__(distribution.logpdf, lambda z: central_differences(self.logpdf, z), self._draw)
+        super().__init__(distribution.logpdf, partial(central_differences, self.logpdf), self._draw)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         return np.reshape(self.distribution.rvs(size=count, random_state=rng), (count, self.distribution.dim))

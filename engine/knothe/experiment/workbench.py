@@ -32,6 +32,8 @@ def _check_chain(chain: Sequence[Link]) -> None:
 
 
 class _ChainParameter(param.Parameter):
+    """A tuple of links, within the limits."""
+
     def _validate(self, chain: Any) -> None:
         if not isinstance(chain, tuple) or not all(isinstance(link, Link) for link in chain):
             raise ValueError(f"chain must be a tuple of Links, got {chain!r}.")

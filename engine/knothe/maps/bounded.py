@@ -14,6 +14,8 @@ from knothe.core.training import Step, TrainableModel
 Range: TypeAlias = tuple[float | None, float | None]
 Bounds: TypeAlias = Mapping[Column, Range] | Sequence[Range | None]
 
+FARTHEST_BOUND = 1e8  # times the column's range
+
 
 def bound_arrays(bounds: Bounds | None, rows: Array, columns: Sequence[str]) -> tuple[Array, Array]:
     """Each column's low and high, infinite where there is none, checked against the rows."""
@@ -30,7 +32,9 @@ def bound_arrays(bounds: Bounds | None, rows: Array, columns: Sequence[str]) -> 
                 f"Column {columns[k]!r} runs from {rows[:, k].min():g} to {rows[:, k].max():g}, "
                 f"outside its bounds [{low:g}, {high:g}]."
             )
-    return limits[:, 0], limits[:, 1]
+    # A bound so far off would take all the digits out of the log, and no sample gets near it.
+    far = np.abs(limits.T - rows[0]) > FARTHEST_BOUND * np.ptp(rows, axis=0)
+    return np.where(far[0], -np.inf, limits[:, 0]), np.where(far[1], np.inf, limits[:, 1])
 
 
 def named_bounds(bounds: Bounds | None, columns: Sequence[str]) -> dict[int, Range]:
@@ -48,24 +52,30 @@ class Unbound(Stage):
     """log(x - low) - log(high - x), leaving out a side that is infinite.
 
     A value exactly on a bound, as a rounded one often is, counts as lying `margin` inside it. A log goes on
-    as a straight line past `reach` from its bound, so that samples cannot explode.
+    as a straight line past `reach` from its bound, so that samples cannot explode. With a `floor` it also
+    turns straight that near to its bound, and crosses it: samples all but never do, yet a point there has a
+    density. That suits a bound that is only a guess.
     """
 
     low: Array
     high: Array
     margin: Array
     reach: Array
+    floor: Array
 
     kind = "unbound"
     name = "log or logit"
     formula = "u = log(x − low) − log(high − x), for each bound that a column has"
 
     def __post_init__(self) -> None:
-        arrays = np.array([self.low, self.high, self.margin, self.reach], dtype=float)
+        arrays = np.array([self.low, self.high, self.margin, self.reach, self.floor], dtype=float)
         if not (
             arrays.ndim == 2
             and np.all(self.low < self.high)
-            and np.all((arrays[2:] > 0) & (arrays[2:] < np.inf))
+            and np.all((arrays[2:4] > 0) & (arrays[2:4] < np.inf))
+            and np.all(
+                (self.floor == 0) | ((self.floor > 0) & (self.floor < self.reach) & (self.high == np.inf))
+            )
         ):
             raise ValueError("Bounds need low < high, and a positive margin and reach, for each column.")
 
@@ -74,7 +84,8 @@ class Unbound(Stage):
         gaps, span = np.minimum(rows - low, high - rows), np.ptp(rows, axis=0)
         nearest = np.where(gaps > 0, gaps, np.inf).min(axis=0)
         reach = np.where(np.isfinite(high - low), high - low, gaps.max(axis=0))
-        return cls(low, high, np.minimum(nearest, span) / 4, np.where(np.isfinite(reach), reach, span))
+        margin = np.minimum(nearest, span) / 4
+        return cls(low, high, margin, np.where(np.isfinite(reach), reach, span), np.zeros(len(low)))
 
     @property
     def dim(self) -> int:
@@ -82,12 +93,12 @@ class Unbound(Stage):
 
     @property
     def support(self) -> tuple[Array, Array]:
-        return self.low, self.high
+        return np.where(self.floor > 0, -np.inf, self.low), self.high
 
     def forward(self, x: Array) -> tuple[Array, Array]:
         u, log_slopes = np.array(x, order="F"), np.zeros(x.shape, order="F")
         for k, gaps in self._gaps(x):
-            bent = [np.minimum(gap, self.reach[k]) for _, gap in gaps]
+            bent = [gap.clip(self.floor[k], self.reach[k]) for _, gap in gaps]
             u[:, k] = sum(
                 sign * (np.log(near) + (gap / near - 1)) for (sign, gap), near in zip(gaps, bent, strict=True)
             )
@@ -103,15 +114,17 @@ class Unbound(Stage):
                 x[:, k] = np.where(u < 0, low + gap, high - gap)
             elif np.isfinite([low, high]).any():
                 sign, end = (1, low) if np.isfinite(low) else (-1, high)
-                bent = np.minimum(sign * u, np.log(self.reach[k]))
+                lowest = np.log(self.floor[k]) if self.floor[k] else -np.inf
+                bent = (sign * u).clip(lowest, np.log(self.reach[k]))
                 x[:, k] = end + sign * np.exp(bent) * (1 + (sign * u - bent))
         return x
 
     def pull_score(self, x: Array, score: Array) -> Array:
         pulled = score.copy()
         for k, gaps in self._gaps(x):
-            slope = sum(1 / np.minimum(gap, self.reach[k]) for _, gap in gaps)
-            bend = sum(sign * (gap <= self.reach[k]) / gap**2 for sign, gap in gaps)
+            curved = self.floor[k], self.reach[k]
+            slope = sum(1 / gap.clip(*curved) for _, gap in gaps)
+            bend = sum(sign * (gap == gap.clip(*curved)) / gap**2 for sign, gap in gaps)
             pulled[:, k] = score[:, k] * slope - bend / slope
         return pulled
 
@@ -126,7 +139,8 @@ class Unbound(Stage):
                 for sign, end in ((1, self.low), (-1, self.high))
                 if np.isfinite(end[k])
             ]
-            yield k, [(sign, np.where(gap > 0, gap, self.margin[k])) for sign, gap in sides]
+            off = np.not_equal if self.floor[k] else np.greater
+            yield k, [(sign, np.where(off(gap, 0), gap, self.margin[k])) for sign, gap in sides]
 
 
 class BoundedModel(TrainableModel):

@@ -46,7 +46,8 @@ class ComponentObjective:
         if variance < 1e-13 and not self._ridge.any():
             raise ValueError(
                 f"Column {self.terms.column + 1} is, to rounding, an exact function of the earlier ones, so "
-                "the samples have no density. Leave it out."
+                "the samples have no density. Leave it out. One very far outlier looks the same: "
+                "drop that row, or use fit."
             )
         slope = max(
             max(variance + self._ridge[self.terms.linear], 1e-16) ** -0.5, 1.1 * self.rectifier.epsilon

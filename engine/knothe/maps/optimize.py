@@ -14,6 +14,8 @@ from knothe.maps.params import OptimizationParams
 MEMORY = {"Newton": 0, "BFGS": None, "L-BFGS-B": 20}  # how many past steps correct the Hessian
 ROUNDING = 1e-14
 NEGLIGIBLE = 1e-7  # nats; a stalled search that expects no more than this has arrived
+RUNAWAY = 1e8  # times the largest coefficient at the start; high orders can need that honestly,
+RUNAWAY_GAIN = 4.0  # but do not also gain this many nats
 
 Solver: TypeAlias = Callable[[Array], Array]
 
@@ -64,6 +66,7 @@ def descend(
             "at every standardised sample."
         )
     solve, memory = point.solve, deque[tuple[Array, Array]](maxlen=MEMORY[optimizer])
+    floor = point.value - RUNAWAY_GAIN
 
     def iterate(steps: int, message: str, success: bool = False, finished: bool = True) -> Iterate:
         largest = float(np.abs(point.gradient).max())
@@ -79,6 +82,9 @@ def descend(
     for steps in range(options.maxiter + 1):
         if np.abs(point.gradient).max() <= options.gtol:
             yield iterate(steps, "The gradient is within gtol.", success=True)
+            return
+        if point.value < floor and np.abs(point.coefficients).max() > RUNAWAY * max(np.abs(start).max(), 1):
+            yield iterate(steps, "Its coefficients grow without end, as they do on a column of few values.")
             return
         if steps == options.maxiter:
             yield iterate(steps, f"The gradient was still above gtol after maxiter = {steps} steps.")

@@ -53,9 +53,8 @@ def _guess(rectifier: Rectifier, rule: Rule, weights: Array, target: Array) -> A
     """Unguarded Newton steps in float32, a third of the cost. Most rows then need one exact step."""
     with np.errstate(all="ignore"):
         integrand, goal = Integrand(rectifier, weights.astype(np.float32)), target.astype(np.float32)
-        x: Array = goal / rectifier(integrand.argument(np.zeros((1, len(goal)), np.float32))[0]).astype(
-            np.float32
-        )
+        at_zero = integrand.argument(np.zeros((1, len(goal)), np.float32))[0]
+        x = np.divide(goal, rectifier(at_zero), dtype=np.float32)
         for _ in range(MAX_GUESS_STEPS if rectifier.factors.order > 1 else 0):
             value, slope = integrand.estimate(rule, x)
             step = (value - goal) / slope

@@ -80,7 +80,7 @@ class Design:
         for index, rows in enumerate(self.slices):
             products = self.features(index).offsets
             with_x += products @ self.rows[rows] / count
-            for k, chosen in ((-1, leading), *sparse.items()):
+            for k, chosen in ({-1: leading} | sparse).items():
                 part = products[chosen]
                 grams[k] += part @ part.T / count
         squares = np.einsum("ij,ij->j", self.rows, self.rows) / count

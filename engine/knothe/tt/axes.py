@@ -51,9 +51,13 @@ class Axes(Stateful):
             raise ValueError("The axes' scales and gains must be positive.")
 
     @classmethod
-    def around(cls, rows: Array, size: int) -> "Axes":
-        """Axes whose `size` knots cover the rows, far outliers aside."""
-        return cls(*np.array([_place_knots(np.sort(column), size) for column in rows.T]).T.copy())
+    def around(cls, rows: Array, size: int, tail_power: float) -> "Axes":
+        """Axes whose `size` knots cover the rows, far outliers aside.
+
+        The broad density's tails are lighter by as much as the chain in front may make them heavier.
+        """
+        heaviest = HEAVIEST_TAIL / tail_power
+        return cls(*np.array([_place_knots(np.sort(column), size, heaviest) for column in rows.T]).T.copy())
 
     def select(self, columns: list[int]) -> "Axes":
         return Axes(*(getattr(self, field.name)[columns] for field in fields(self)))
@@ -97,7 +101,7 @@ def logistic_logpdf(t: Array, centre: Array | float, scale: Array | float) -> Ar
     return exponent - 2 * np.log(1 + np.exp(exponent)) - np.log(scale)
 
 
-def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
+def _place_knots(ordered: Array, size: int, heaviest: float) -> tuple[float, ...]:
     """One axis from its sorted values: of a few warps, the one that loses least to the blur of a bump."""
     count = len(ordered)
     trim = min(2, count // 8) + count // 1000
@@ -125,5 +129,5 @@ def _place_knots(ordered: Array, size: int) -> tuple[float, ...]:
         [np.searchsorted(t, inner[0] - margin - 1e-9), np.searchsorted(t, inner[-1] + margin + 1e-9) - 1]
     ]
     gain = (size - 1) / (high - low or 1.0)
-    broad_scale = max(gain * min(LOGISTIC_SCALE * (1 + 10 / count) * inner.std(), HEAVIEST_TAIL), 0.1)
+    broad_scale = max(gain * min(LOGISTIC_SCALE * (1 + 10 / count) * inner.std(), heaviest), 0.1)
     return centre, scale, -gain * low, gain, gain * (inner.mean() - low), broad_scale

@@ -8,7 +8,7 @@ import numpy as np
 from knothe.core.arrays import Array, Data, Seed, query_rows, training_rows
 from knothe.core.limits import check_count
 from knothe.core.parallel import serial_blas
-from knothe.core.rounding import rounding_steps, spread
+from knothe.core.rounding import Ties
 from knothe.core.splits import split_rows
 from knothe.core.stage import Standardize
 from knothe.core.state import State
@@ -51,7 +51,7 @@ class TTDensity(TrainableModel):
         rows, columns = training_rows(X)
         _check_size(self.params, len(columns))
         self._train_data, rng = rows, np.random.default_rng(random_state)
-        standardize, steps = _robust_standardize(rows), rounding_steps(rows)
+        standardize, ties = _robust_standardize(rows), Ties.of(rows)
         if validation is None:
             parts = [
                 rows[part] for part in split_rows(rows, (1 - HELD_OUT, HELD_OUT), int(rng.integers(2**31)))
@@ -60,7 +60,7 @@ class TTDensity(TrainableModel):
             parts = [rows, query_rows(validation, columns, "validation")]
         if not all(map(len, parts)):
             raise ValueError(f"Training and validation each need rows, got {[len(part) for part in parts]}.")
-        parts = [spread(part, steps, rng) for part in parts]
+        parts = [ties.spread(part, rng) for part in parts]
         self._parts = [standardize.forward(part)[0].clip(-FAR, FAR) for part in parts]
         self._fit: Fit | None = self._new_fit()
         super().__init__([standardize, *self._fit.stages(self._fit.start)], columns)

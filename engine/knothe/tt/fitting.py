@@ -50,7 +50,7 @@ class Fit:
         seen = [part[:: -(-len(part) // START_ROWS)] for part in (rows, held_out)]
         if chain:
             seen = [chain.push(part, start)[0] for part in seen]
-        self.axes = Axes.around(seen[0], size)
+        self.axes = Axes.around(seen[0], size, chain.tail_power if chain else 1.0)
         t, held_t = (self.axes.to_knots(part)[0] for part in seen)
         uncovered = ((t < -1) | (t > size)).any(axis=0).mean()
         self.share = float(min(0.2, (dim + 1) / length + uncovered))

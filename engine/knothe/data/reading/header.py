@@ -72,7 +72,9 @@ def find_header(rows: list[Row]) -> Header:
     ]
     if not named:
         start = max(above, default=-1) + 1
-        return Header(None, None, start, _skipped([k for k in filled if k < start], rows))
+        first = next((k for k in filled if k >= start), start)
+        note = f"Found no names for the columns, so row {first + 1} is read as data."
+        return Header(None, None, start, [*_skipped([k for k in filled if k < start], rows), note])
     best = max(named, key=lambda k: (not _is_units(rows, k, named, numeric), above[k], k))
     start = best + 1 + (best + 1 in named and _is_units(rows, best + 1, named, numeric))
     notes = _skipped([k for k in filled if k < start and k != best], rows)
@@ -88,17 +90,22 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 
 
 def _are_labels(numbers: Row, below: list[Row], numeric: list[int]) -> bool:
-    """Whether a row of numbers names the columns, as 0, 1, 2 or as years."""
+    """Whether a row of numbers names the columns, as 0, 1, 2, as years or as wavelengths."""
     if not numbers or not all(_WHOLE.fullmatch(cell.strip()) for cell in numbers) or len(below) < 2:
         return False
     labels = [int(cell) for cell in numbers]
-    if any(b - a != 1 for a, b in pairwise(labels)) or len(labels) < len(numeric) - 1:
+    steps = {b - a for a, b in pairwise(labels)}
+    if min(steps, default=1) < 1 or len(labels) < len(numeric) - 1:
         return False
     cells = [row[j] for row in below for j in numeric[-len(labels) :] if j < len(row) and not is_gap(row[j])]
-    if len(labels) > 1 and 1900 <= labels[0] <= 2100:
+    if steps == {1} and 1900 <= labels[0] <= 2100:
         return not any(re.fullmatch(r"(19|20)\d\d", cell.strip()) for cell in cells)
     whole = sum(bool(_WHOLE.fullmatch(cell.strip())) for cell in cells)
-    return labels[0] in (0, 1)[: len(labels)] and not whole
+    if whole or (steps <= {1} and labels[0] in (0, 1)[: len(labels)]):
+        return not whole
+    # Other rising numbers are names only if each has more digits than anything below.
+    digits = max((len(re.split(r"[.,]", cell.strip().lstrip("+-"))[0]) for cell in cells), default=99)
+    return len(labels) > 2 and labels[0] >= 10 ** (digits + 1) and not any("e" in c.lower() for c in cells)
 
 
 def _is_title(row: Row, numeric: list[int]) -> bool:

@@ -44,6 +44,11 @@ class Transform(ABC):
         """The variant that `TTDensity` puts behind standardised data. Model files rely on it."""
         return cls(dim)
 
+    @property
+    def tail_power(self) -> float:
+        """Far out, the inverse of the fitting variant grows no faster than |z| to this power."""
+        return 1.0
+
     @abstractmethod
     def parameters(self) -> list[Parameter]: ...
 

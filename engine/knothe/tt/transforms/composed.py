@@ -1,5 +1,6 @@
 """One transform after another."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -29,6 +30,10 @@ class ComposedTransform(Transform):
 
     def __repr__(self) -> str:
         return f"ComposedTransform({list(self.transforms)})"
+
+    @property
+    def tail_power(self) -> float:
+        return math.prod(member.tail_power for member in self.transforms)
 
     def parameters(self) -> list[Parameter]:
         return [parameter for member in self.transforms for parameter in member.parameters()]

@@ -32,6 +32,10 @@ class SinhArcsinhWarp(Transform):
     def for_fitting(cls, dim: int) -> Self:
         return cls(dim, clip=0.8)  # heavy or one-sided tails drive s or b to infinity, and samples with them
 
+    @property
+    def tail_power(self) -> float:
+        return np.inf if self.clip is None else float(np.exp(self.clip))
+
     def parameters(self) -> list[Parameter]:
         axes = range(1, self.dim + 1)
         return [
