@@ -107,7 +107,8 @@ def _place_knots(ordered: Array, size: int, heaviest: float) -> tuple[float, ...
     trim = min(2, count // 8) + count // 1000
     sample = ordered[np.linspace(trim, count - 1 - trim, min(count, 200)).round().astype(int)]
     spread = np.minimum(sample.std(), 2 * np.abs(sample - np.median(sample)).mean()) or 1.0
-    core = np.subtract(*np.quantile(sample, [0.84, 0.16])) / 2 or spread
+    # Knots drawn into a spike would leave so few for the rest that the outer bumps reach far past the data.
+    core = max(np.subtract(*np.quantile(sample, [0.84, 0.16])) / 2, spread / 4)
     centres = sample[(np.array([0.02, 0.15, 0.3, 0.5, 0.7, 0.85, 0.98]) * len(sample)).astype(int)]
     scales = np.array([4 * spread, 2 * spread, 2 * core, core, core / 2, core / 4])
     ratios = (sample - centres[:, None, None]) / scales[:, None]
