@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 from scipy import special
+from threadpoolctl import threadpool_limits
 
 from knothe import BasisSpec, MapParams, OptimizationParams, QuadratureRule, TriangularMap
 from knothe.data import TARGETS
 from knothe.maps import OPTIMIZERS
+from knothe.maps.softplus import softplus, tabulated_softplus
 from oracles import banana, normals, panel_rule
 
 SPARSE = [[(0,), (1,)], [(0, 0), (0, 1), (2, 0)]]
@@ -127,3 +129,17 @@ def test_the_reported_objective_is_that_of_the_fitted_map(order):
         loss = np.mean(component.evaluate(rows[:, :k]) ** 2 / 2 - np.log(component.derivative(rows[:, :k])))
         expected = loss + 1e-7 * component.coeffs @ component.coeffs
         assert component.optimization_result["fun"] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("function", [softplus, tabulated_softplus])
+def test_softplus_is_right_on_any_processor(function):
+    u = np.append(np.random.default_rng(0).uniform(-50, 50, 100_000), [-1e300, -36, 0, 36, 1e150])
+    np.testing.assert_allclose(function(u), np.logaddexp(0, u), rtol=1e-14, atol=1e-12)
+
+
+def test_many_rows_on_threads_give_what_few_do():
+    rows = banana(normals(70_000))
+    model = TriangularMap(rows[:500], MapParams(4)).train()
+    with threadpool_limits(2):
+        together = model.evaluate(rows)
+    np.testing.assert_allclose(together[::100], model.evaluate(rows[::100]), rtol=0, atol=1e-12)

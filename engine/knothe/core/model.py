@@ -21,7 +21,7 @@ from knothe.core.arrays import (
 )
 from knothe.core.limits import MAX_CELLS, MAX_STAGES, check_count
 from knothe.core.reference import Reference, StandardNormal
-from knothe.core.stage import Stage
+from knothe.core.stage import Stage, row_sums
 from knothe.core.state import State, Stateful
 
 
@@ -118,7 +118,7 @@ class Model(Stateful):
         rows, total = self._inward(rows), np.zeros(len(rows))
         for stage in self.stages[:-1]:
             rows, log_slopes = stage.forward(rows)
-            total += log_slopes.sum(axis=1)
+            total += row_sums(log_slopes)
         return total + self.stages[-1].normal_pullback(rows)
 
     def pullback_pdf(self, x: Data) -> Array:

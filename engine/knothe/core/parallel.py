@@ -11,6 +11,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 MAX_THREADS = 4  # past this, NumPy's short calls spend their time waiting for the interpreter
+THREAD_ROWS = 15_000  # a thread with fewer rows costs more than it saves
+BLOCK_ROWS = 25_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,9 +22,9 @@ _callers = 0
 _allowed_threads: list[int] = []
 
 
-def row_blocks(count: int, most: int) -> list[slice]:
-    """Slices of near-equal length, at most `most`, that cover `count` rows."""
-    pieces = -(-count // most)
+def row_blocks(count: int, most: int, multiple: int = 1) -> list[slice]:
+    """A `multiple` of slices of near-equal length, at most `most`, that cover `count` rows."""
+    pieces = -(-count // (most * multiple)) * multiple
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
@@ -68,7 +70,18 @@ def map_threads(
     work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True
 ) -> list[Result]:
     with serial_blas() as threads:
-        if threads == 1 or len(items) < 2 or not worthwhile:
-            return [work(item) for item in items]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, items))
+        return _mapped(work, items, threads if worthwhile else 1)
+
+
+def each_block(work: Callable[[slice], None], count: int, most: int) -> None:
+    """Call `work` on blocks of at most `most` rows. Threads get longer ones, and so wait less."""
+    with serial_blas() as allowed:
+        threads = max(min(allowed, count // THREAD_ROWS), 1)
+        _mapped(work, row_blocks(count, min(most, BLOCK_ROWS * min(threads, 2)), threads), threads)
+
+
+def _mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    if threads == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

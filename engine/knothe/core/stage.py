@@ -17,6 +17,13 @@ def normal_logpdf(z: Array) -> Array:
     return -0.5 * np.einsum("ij,ij->i", z, z) - z.shape[1] * LOG_ROOT_TWO_PI
 
 
+def row_sums(values: Array) -> Array:
+    """Several times faster than `sum` on short rows, and on one row that is broadcast."""
+    if len(values) and not values.strides[0]:
+        return np.full(len(values), values[0].sum())
+    return np.einsum("ij->i", values)
+
+
 def central_differences(function: Callable[[Array], Array], x: Array) -> Array:
     """The gradient at each row of a function that gives one number a row, to about 1e-9."""
     gradient = np.empty_like(x)
@@ -76,7 +83,7 @@ class Stage(Stateful, ABC):
     def normal_pullback(self, x: Array) -> Array:
         """Log density of N(0, I) pulled back through this stage. Override where there is a short cut."""
         z, log_slopes = self.forward(x)
-        return normal_logpdf(z) + log_slopes.sum(axis=1)
+        return normal_logpdf(z) + row_sums(log_slopes)
 
     def pull_score(self, x: Array, score: Array) -> Array:
         """The score at x, given the score at its image: J' score + grad log det J.

@@ -7,7 +7,7 @@ import numpy as np
 
 from knothe.core.arrays import Array, Data, Seed, query_rows
 from knothe.core.limits import MAX_ORDER, MAX_TERMS, check_count
-from knothe.core.parallel import map_threads, serial_blas
+from knothe.core.parallel import THREAD_ROWS, map_threads, serial_blas
 from knothe.core.splits import split_rows
 from knothe.core.stage import LOG_ROOT_TWO_PI
 from knothe.core.training import Step
@@ -17,7 +17,7 @@ from knothe.maps.params import MapParams
 from knothe.maps.stage import MonotoneMap
 from knothe.maps.term_search import Choice, TermSearch
 from knothe.maps.terms import dense_indices
-from knothe.maps.training import THREADED_ROWS, Progress
+from knothe.maps.training import Progress
 from knothe.maps.triangular import TriangularMap
 
 SEARCH_ROWS = 20_000  # terms are chosen on at most this many rows, and then fitted to all
@@ -70,7 +70,7 @@ class AdaptiveMap(TriangularMap):
         active = list(range(self.dim))[::-1]
         constant = self.dim * LOG_ROOT_TWO_PI
         while True:
-            grown = map_threads(lambda k: next(searches[k], None), active, len(train.rows) >= THREADED_ROWS)
+            grown = map_threads(lambda k: next(searches[k], None), active, len(train.rows) >= THREAD_ROWS)
             news = {k: choice for k, choice in zip(active, grown, strict=True) if choice}
             if not news:
                 break

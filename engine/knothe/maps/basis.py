@@ -15,8 +15,7 @@ from knothe.maps.params import MapParams, QuadratureRule
 from knothe.maps.rectifier import Rectifier
 from knothe.maps.terms import Indices, checked_indices
 
-BLOCK_ROWS = 8192
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 7_000_000
 MAX_MAP_TERMS = 200_000
 
 
@@ -88,7 +87,9 @@ class MapBasis(Stateful):
 
     @property
     def block_rows(self) -> int:
-        return int(np.clip(BLOCK_CELLS // self.layout.width, 256, BLOCK_ROWS))
+        """The most that a block may hold, to bound the memory."""
+        order = max(terms.order for terms in self.layout.components)
+        return max(BLOCK_CELLS // (self.layout.width + 12 * order), 256)
 
     def rectifier(self, k: int, order: int) -> Rectifier:
         factors = factors_of(check_count("The order", order, 1, MAX_ORDER), self.sigma)
@@ -143,8 +144,9 @@ class Features:
 
     @classmethod
     def of(cls, basis: MapBasis, rows: Array) -> "Features":
+        """Of the leading columns that `rows` holds."""
         features = cls(basis, len(rows))
-        for k in range(basis.dim):
+        for k in range(rows.shape[1]):
             features.add(k, rows[:, k])
         return features
 

@@ -37,7 +37,7 @@ class ComponentTerms:
 
     def weights(self, coefficients: Array, rising_products: Array) -> Array:
         """The a_j, shape (order, n)."""
-        return (self._selector * coefficients[self.rising]) @ rising_products
+        return np.dot(self._selector * coefficients[self.rising], rising_products)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ hide between the nodes. Rows that fail it are halved until they pass.
 """
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial, legendre
+from numpy.polynomial import legendre
 
 from knothe.core.arrays import Array
 from knothe.maps.factors import powers_of
@@ -19,7 +19,6 @@ from knothe.maps.terms import Positions
 
 CLEARANCE = 2.5  # how far u may move on the ellipse: safely less than pi
 MAX_DEPTH = 45
-SERIES_REACH = 0.75  # in units of sqrt(sigma): up to here, ten terms give the damping to rounding
 MAX_PIECES = 4096  # at a time, which bounds the memory
 
 
@@ -36,7 +35,7 @@ class Rule:
         rho = tolerance ** (-1 / (2 * count - radau))
         self._growth = np.append(0, rho ** np.arange(1, count))
         # Over a longer stretch the damping has more detail than the nodes can show.
-        self._widest = np.sqrt(sigma) * min(4 / rho, SERIES_REACH if radau else np.inf) if sigma else None
+        self._widest = np.sqrt(sigma) * min(4 / rho, 0.75 if radau else np.inf) if sigma else None
         self._sigma = sigma
         # Far from zero, softplus is u or 0, and u may move further. A damped u is no polynomial, so there
         # the error grows with u, which only a tolerance near rounding can afford.
@@ -49,23 +48,21 @@ class Rule:
         return (self.nodes ** np.arange(len(monomials))).astype(width.dtype, copy=False) @ scaled
 
     def damping(self, width: Array) -> Array:
-        """exp(-t^2 / sigma) at those nodes, likewise. It holds for rows that `rough` lets through."""
+        """exp(-t^2 / sigma) at those nodes."""
         assert self._sigma
-        series = self._damping_series.astype(width.dtype, copy=False)
-        return series @ powers_of(np.minimum(width * width / self._sigma, SERIES_REACH**2), series.shape[1])
-
-    @cached_property
-    def _damping_series(self) -> Array:
-        decay = Chebyshev.interpolate(lambda y: np.exp(-y), 9, (0, SERIES_REACH**2)).convert(kind=Polynomial)
-        return decay.coef * self.nodes ** (2 * np.arange(10))
+        exponent = (self.nodes**2 / -self._sigma).astype(width.dtype) * (width * width)
+        return np.exp(exponent, out=exponent)
 
     def rough(self, u: Array, width: Array, noise: Array | float = 0.0) -> Positions:
         """The columns of u, shape (nodes, n), that the rule cannot be trusted with."""
-        sizes = np.abs(self.to_legendre @ u)
-        fails = self._growth @ sizes > np.maximum(CLEARANCE + noise, self._leeway * sizes[0])
+        sizes, allowed = self.to_legendre @ u, CLEARANCE + noise
+        np.abs(sizes, out=sizes)
+        fails = self._growth @ sizes > (
+            np.maximum(allowed, self._leeway * sizes[0]) if self._leeway else allowed
+        )
         if self._widest:
             fails |= np.abs(width) > self._widest
-        return np.flatnonzero(fails)
+        return fails.nonzero()[0]
 
 
 @lru_cache(maxsize=512)

@@ -11,7 +11,7 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.factors import Factors
 from knothe.maps.quadrature import Rule, integrate_in_pieces, rule_of
-from knothe.maps.softplus import softplus, tabulated_softplus
+from knothe.maps.softplus import quickest_softplus, softplus
 from knothe.maps.terms import Positions
 
 TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
@@ -105,7 +105,7 @@ class Integrand:
         else:
             width, length = inner_end - start.clip(rectifier.low, rectifier.high), end - start
             u = self.argument((rule.nodes - 1) * width + inner_end)
-        values = tabulated_softplus(u)
+        values = quickest_softplus(u)
         total, slope = (rule.weights @ values) * width, values[-1]
         if len(rough := rule.rough(u, width)):
             ends, widths = inner_end[rough], width[rough]

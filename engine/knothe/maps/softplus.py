@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
 from knothe.core.arrays import Array
 
@@ -28,7 +29,7 @@ def softplus_derivatives(u: Array) -> tuple[Array, Array, Array]:
 
 
 def tabulated_softplus(u: Array) -> Array:
-    """From the nearest of a table of parabolas: right to 3e-13, in half the time of exp and log."""
+    """From the nearest of a table of parabolas: right to 3e-13."""
     rounded = u.clip(-RANGE, RANGE)
     rounded += _ROUNDER
     places = rounded.view(np.int64)
@@ -49,3 +50,12 @@ def _parabolas() -> Array:
     table = np.array([value - u * (first - u * second / 2), first - u * second, second / 2])
     table[:, 0], table[:, -1] = (0, 0, 0), (0, 1, 0)
     return table
+
+
+def _has_vector_log() -> bool:
+    used = opt_func_info("^log$", "float64").get("log", {}).get("dd", {}).get("current", "")
+    return used.startswith(("X86_V4", "AVX512"))
+
+
+# NumPy's float64 exp and log are five times faster with AVX-512. The table lies halfway.
+quickest_softplus = softplus if _has_vector_log() else tabulated_softplus

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from knothe.core.arrays import Array
-from knothe.core.parallel import map_threads, row_blocks
+from knothe.core.parallel import each_block
 from knothe.core.stage import Stage
 from knothe.maps import roots
 from knothe.maps.basis import Features, MapBasis
@@ -168,4 +168,4 @@ class MonotoneMap(Stage):
         return coefficients[terms.offset] @ offset_products, terms.weights(coefficients, rising_products)
 
     def _each_block(self, work: Callable[[slice], None], count: int) -> None:
-        map_threads(work, row_blocks(count, self.basis.block_rows))
+        each_block(work, count, self.basis.block_rows)

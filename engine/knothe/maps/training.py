@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knothe.core.arrays import Array
-from knothe.core.parallel import map_threads, row_blocks, serial_blas
+from knothe.core.parallel import THREAD_ROWS, map_threads, row_blocks, serial_blas
 from knothe.core.reference import Reference
 from knothe.core.stage import LOG_ROOT_TWO_PI
 from knothe.maps.basis import Features, MapBasis
@@ -20,7 +20,8 @@ from knothe.maps.ridge import Ridge
 from knothe.maps.stage import MonotoneMap
 
 CACHED_CELLS = 30_000_000  # past this, blocks are built again for each pass
-THREADED_ROWS = 3000
+BLOCK_ROWS = 20_000
+THREAD_TERMS = 300  # with this many, the matrix products are long enough for threads on any rows
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,19 @@ class Design:
 
     def __init__(self, basis: MapBasis, rows: Array) -> None:
         self.basis, self.rows = basis, np.asfortranarray(rows)
-        self.slices = row_blocks(len(rows), basis.block_rows)
+        self.slices = row_blocks(len(rows), min(BLOCK_ROWS, basis.block_rows))
         node_cells = sum((r.factors.order + 1) * (r.factors.order + 3) for r in basis.rectifiers)
-        self._cached = CACHED_CELLS // (basis.block_rows * (basis.layout.width + node_cells))
+        self._cached = CACHED_CELLS // (self.slices[0].stop * (basis.layout.width + node_cells))
         self._features: dict[int, Features] = {}
         self._nodes: dict[tuple[int, int], Nodes] = {}
 
-    def features(self, index: int) -> Features:
-        features = self._features.get(index) or Features.of(self.basis, self.rows[self.slices[index]])
-        if index < self._cached:
-            self._features[index] = features
-        return features
+    def features(self, index: int, k: int | None = None) -> Features:
+        """For all components, or at least for component k."""
+        if index >= self._cached:
+            return Features.of(self.basis, self.rows[self.slices[index], :k])
+        if index not in self._features:
+            self._features[index] = Features.of(self.basis, self.rows[self.slices[index]])
+        return self._features[index]
 
     def block(self, index: int, k: int, features: Features) -> Block:
         nodes = self._nodes.get((index, k)) or Nodes(
@@ -67,7 +70,7 @@ class Design:
         return Block(*features.of_component(k), nodes)
 
     def blocks(self, k: int) -> Iterator[Block]:
-        return (self.block(index, k, self.features(index)) for index in range(len(self.slices)))
+        return (self.block(index, k, self.features(index, k)) for index in range(len(self.slices)))
 
     def objectives(self, params: MapParams) -> list[ComponentObjective]:
         basis, count = self.basis, len(self.rows)
@@ -104,6 +107,7 @@ def train_components(stage: MonotoneMap, rows: Array, params: MapParams) -> Iter
         descend(objective, _start(objective, block), options, options.optimizer)
         for objective, block in zip(objectives, stage.coefficients, strict=True)
     ]
+    threaded = len(rows) >= THREAD_ROWS or max(map(len, stage.coefficients)) >= THREAD_TERMS
     latest: dict[int, Any] = {}
     active = list(range(stage.dim))[::-1]  # the largest first, so that the threads finish together
     while active:
@@ -112,7 +116,7 @@ def train_components(stage: MonotoneMap, rows: Array, params: MapParams) -> Iter
             if not latest and stage.is_identity
             else f"{options.optimizer} step"
         )
-        iterates = map_threads(lambda k: next(runs[k]), active, len(rows) >= THREADED_ROWS)
+        iterates = map_threads(lambda k: next(runs[k]), active, threaded)
         latest |= zip(active, iterates, strict=True)
         active = [k for k in active if not latest[k].finished]
         current = [latest[k] for k in range(stage.dim)]
