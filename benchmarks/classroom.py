@@ -64,8 +64,10 @@ class Student:
         while True:
             events = (await self._receive()).get("events", [])
             captions = [each["new"] for each in events if each.get("attr") == "caption"]
-            # The loss plot's caption tells a finished fit from one that is still streaming.
-            if any(text.startswith("Step") and "so far" not in text for text in captions):
+            # The loss plot's caption tells a finished fit from one that is still streaming. Two fits may
+            # have the same caption, and then the wait lasts until all work has ended.
+            ended = any(each.get("attr") == "busy" and not each["new"] for each in events)
+            if ended or any(text.startswith("Step") and "so far" not in text for text in captions):
                 self._plots.set()
             for frame in (each["new"] for each in events if each.get("attr") == "sent"):
                 self._event("data_event", {"model": {"id": self._screen}, "data": frame})
