@@ -42,6 +42,8 @@ class Report(Stateful):
         lines = [
             f"Chose {chosen.label}: {chosen.n_parameters:,} parameters, validation loss {chosen.loss:.3f}."
         ]
+        if self.others and self.others[0].loss < chosen.loss:
+            lines[0] += " Larger models did not do clearly better."
         if self.others:
             lines.append(f"Closest of {len(self.others)} others (loss against it, in nats):")
         lines += [

@@ -18,6 +18,7 @@ Grade = Literal["good", "slight", "poor", "untested"]
 LEVEL = 0.05
 SURE = 0.005  # below this p-value a finding is not put down to chance
 SLIGHT_MISFIT = 0.1  # nats, for any two columns: the KL divergence of a shift by 0.45 deviations
+NOTABLE_KL = 0.025  # nats; a known truth that is surely this much better is worth a word
 FEWEST_ROWS = 15  # with fewer effective rows, finding nothing says nothing
 RUNAWAY_REACH = 10  # times as far out as any held-out row
 _SAMPLES = 500
@@ -142,7 +143,7 @@ def _words(
         )
     if grade == "good":
         sentence = f"{evidence} show no misfit."
-        if _least_kl(likelihood) > SLIGHT_MISFIT:
+        if _least_kl(likelihood) > NOTABLE_KL:
             gap = f"Yet the true density scores {likelihood.kl:.2f} nats better."
             return "No misfit found", f"{sentence} {gap}", "More rows would show where."
         if likelihood.effective_rows < 200:

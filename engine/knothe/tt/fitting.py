@@ -93,7 +93,7 @@ class Fit:
             if step == limit:
                 problem = f"Training stopped at max_steps = {limit}, before the held-out loss levelled off."
         if best is not latest or problem:
-            yield best._replace(note=f"keep step {best_step}, the best on held-out rows", problem=problem)
+            yield best._replace(note=f"keep step {best_step}, the best in validation", problem=problem)
 
     def _rounds(self) -> Iterator[Progress]:
         at, held_out_loss, record, last_gain = self.start, self.start_loss, np.inf, 0
