@@ -28,7 +28,7 @@ def verdict_blocks(judged: tuple[Run, Verdict | None]) -> list[Block]:
     blocks: list[Block] = [
         (f"lead {TONES[verdict.grade]}", verdict.headline),
         ("warn", run.problem),
-        ("", f"{verdict.sentence} {verdict.advice}"),
+        ("finding", f"{verdict.sentence} {verdict.advice}"),
         ("figures", [*figures, size]),
     ]
     return [(kind, content) for kind, content in blocks if content]

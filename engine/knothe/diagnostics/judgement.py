@@ -153,7 +153,7 @@ def _words(
         return "Poor fit", "The model gives some held-out rows no density at all.", _TAME_THE_TAILS
 
     *others, last = (columns[k] for k in normality.worst_columns)
-    richer = "Try a higher order or rank, or a lower one if held-out loss is well above training loss."
+    richer = "Try a higher order or rank, or a lower one if it overfits."
     if normality.outliers:
         where, advice = f"a few values of {last} that the model all but rules out", _TAME_THE_TAILS
     elif others:
