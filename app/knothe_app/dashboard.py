@@ -28,7 +28,7 @@ class Dashboard(pn.viewable.Viewer):
         notices += read_query(self.shown.address(), query)
         known = {*self._own_entries(), *self.shown.address()}
         notices += [
-            f"Ignored {key[:40]} in the address: there is no such setting."
+            f"Ignored {key[:40]} in the address: this page has no such setting."
             for key in query
             if key not in known
         ][:3]

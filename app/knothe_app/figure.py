@@ -93,7 +93,7 @@ class LiveFigure:
             for name, mark in self.plot.marks.items()
             if name in self._frame.layers
         ]
-        return [(label, mark.style["color"]) for label, mark in marks if label]
+        return [(label, mark.swatch) for label, mark in marks if label]
 
 
 def _packed(column: Any) -> Any:

@@ -32,6 +32,11 @@ class Mark:
     def __init__(self, label: str = "", **style: Any) -> None:
         self.label, self.style = label, self.defaults | style
 
+    @property
+    def swatch(self) -> str:
+        """Its colour in a legend."""
+        return self.style["color"]
+
     def declare(self, layer: Layer | None, frame: Frame) -> hv.Element:
         return self.element(self._filled(layer), ["x"], list(self.empty[1:]))
 
@@ -64,6 +69,10 @@ class ShadedDots(Dots):
         "alpha": 0.85,
         "nonselection_alpha": 0.08,
     }
+
+    @property
+    def swatch(self) -> str:
+        return SHADES[len(SHADES) // 2]
 
     def columns(self, layer: Layer | None, frame: Frame) -> dict[str, Any]:
         points = self._filled(layer)
@@ -112,7 +121,10 @@ def label_axes(figure: Any, frame: Frame) -> None:
             axis.axis_label = PlainText(text=wanted.label)
         if wanted.ticks:
             names = {k + 0.5: PlainText(text=_shortened(name)) for k, name in enumerate(wanted.ticks)}
-            axis.update(ticker=list(names), major_label_overrides=names)
+            crowded = wanted is frame.x and len(names) * max(len(name.text) for name in names.values()) > 70
+            axis.update(
+                ticker=list(names), major_label_overrides=names, major_label_orientation=0.4 * crowded
+            )
         else:
             axis.ticker.min_interval = int(wanted.whole)
 

@@ -5,12 +5,15 @@ import os
 import socket
 import sys
 import threading
+import warnings
 import webbrowser
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import panel as pn
 from bokeh.server.util import bind_sockets
+from panel.io.resources import LOCAL_DIST
 from panel.io.server import get_server
 from threadpoolctl import threadpool_limits
 from tornado.process import task_id
@@ -28,6 +31,8 @@ def prepare_process() -> None:
     threadpool_limits(1)
     # Each of a frame's many socket writes gives up the interpreter, and waits this long to get it back.
     sys.setswitchinterval(0.0005)
+    # The browser's first message about a new page repeats that page's models, which does no harm.
+    warnings.filterwarnings("ignore", "reference already known")
     gc.set_threshold(50_000, 20, 20)  # a visit makes many objects that live on, and little garbage
     gc.freeze()  # a full collection of all that is imported would stall every visitor
 
@@ -35,6 +40,9 @@ def prepare_process() -> None:
 def visit(table: Table | None = None) -> Dashboard:
     """The dashboard that this session's address asks for, opening on `table` if there is one."""
     prepare_process()
+    # A socket may reach another process than the page did. Panel would then take its styles from a CDN.
+    document: Any = pn.state.curdoc
+    document.template_variables["dist_url"] = "/".join(filter(None, (pn.state.rel_path, LOCAL_DIST)))
     query = {key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()}
     query.pop("bokeh-session-id", None)
     experiment = Experiment()

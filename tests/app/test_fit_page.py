@@ -111,3 +111,19 @@ def test_a_link_for_a_class(visit):
     tab.button("Dark").click()
     expect(tab.page).to_have_url(f"{tab.origin}?target=ring&controls=0&dark=1&present=1")
     assert tab.pixels("Data and density") != light
+
+
+def test_a_shared_link_keeps_the_step_and_the_line(visit):
+    tab = visit("?target=ring&view=conditional")
+    tab.slide("Step", 2)
+    tab.slide("Line", 0.3)
+    tab.button("Share").click()
+    tab.control("Hide the controls").check()
+    expect(tab.control("Link")).to_have_value(re.compile(r"line=0.3&step=2&controls=0$"))
+    student = visit(tab.control("Link").input_value().removeprefix(tab.origin))
+    assert student.plotted("Conditional density") == tab.plotted("Conditional density")
+    expect(student.control("Order")).to_be_hidden()
+    tab.page.keyboard.press("Escape")
+    expect(tab.control("Link")).to_be_hidden()
+    tab.slide("Order", 6)
+    expect(tab.page).to_have_url(f"{tab.origin}?target=ring&order=6&view=conditional&line=0.3")

@@ -74,7 +74,7 @@ def test_a_file_is_fitted_by_both_models_and_the_results_are_taken_away(visit):
 
     tab.control(f"Hold {NAMES[3]} at").fill("1")
     tab.button("Download samples").click()
-    expect(tab.card("New samples")).to_contain_text("Put those columns first")
+    expect(tab.card("New samples")).to_contain_text("to the top")
     tab.control(f"Hold {NAMES[3]} at").fill("")
     tab.control("Hold $$x$$ at").fill("0.5")
     samples = knothe.read_samples(downloaded(tab, tab.button("Download samples")), model.columns).values

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from bokeh.util.token import generate_jwt_token, generate_session_id
 from playwright.sync_api import expect
 
 from app.browser import Visitor, running, served
@@ -35,6 +36,16 @@ def test_knothe_opens_a_file_on_loopback_in_several_processes(visit, tmp_path):
         expect(tab.page.get_by_text("160 rows to fit")).to_be_visible()
         assert [listening(child) for child in process.children()] == [{"127.0.0.1"}] * 2
         tab.close()
+
+
+def test_a_socket_that_reaches_another_process_asks_for_nothing_outside(browser, server):
+    tab, token = Visitor(browser, server), generate_jwt_token(generate_session_id())  # an unknown session
+    tab.page.add_init_script(
+        f"WebSocket = class extends WebSocket {{constructor(url) {{super(url, ['bokeh', '{token}'])}}}}"
+    )
+    tab.open().go_to("Lessons")
+    tab.close()
+    assert tab.problems == []
 
 
 def test_panel_serve_works_and_a_closed_tabs_fit_stops(browser):

@@ -1,3 +1,5 @@
+import warnings
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -201,3 +203,14 @@ def test_its_own_stages_far_out(stage):
         lambda rows: stage.forward(rows)[1].sum(axis=1), x
     )
     np.testing.assert_allclose(stage.pull_score(x, score), expected, atol=1e-6)
+
+
+def test_conditioning_where_there_are_no_rows_is_not_silent():
+    rows = with_a_follower(np.random.default_rng(0).lognormal(size=500))[:, ::-1]
+    model = fit(rows, condition_on=1)
+    with warnings.catch_warnings(action="error"):
+        model.conditional_sample(len(rows), [1], rows[:, 1:])
+    with pytest.warns(UserWarning, match="x2 = 0.001 lies outside the data"):
+        model.conditional_sample(5, [1], [0.001])
+    with pytest.raises(ValueError, match=r"'x2' must lie in \[0, inf\], got -2"):
+        model.conditional_sample(5, [1], [-2])

@@ -171,3 +171,9 @@ def test_the_qq_band_holds_a_true_model_and_not_a_wrong_one(rho, count, dim):
     rng = np.random.default_rng(0)
     assert 0.9 <= np.mean([inside(ar1(rng, rho, (count, dim))) for _ in range(300)]) <= 0.99
     assert not inside(2.5 * ar1(rng, rho, (count, dim)))
+
+
+def test_rounding_is_no_misfit_and_hides_none():
+    samples = [np.round(2 * np.random.default_rng(seed).standard_normal((1000, 2))) / 2 for seed in range(40)]
+    assert np.mean([diagnostics.verdict(gaussian(2), rows).passed for rows in samples]) > 0.8
+    assert not diagnostics.verdict(gaussian(2, std=1.3), samples[0]).passed

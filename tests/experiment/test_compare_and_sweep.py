@@ -87,7 +87,7 @@ def test_fits_past_the_limits_are_left_out_and_counted(monkeypatch):
     monkeypatch.setattr(limits, "MAX_PARAMETERS", 20)
     results = finish(Sweep(Experiment(n_samples=111))).results
     assert [point.n_parameters for point in results.points] == [5, 9, 14, 20]
-    assert "6 too large" in sweep_frame(results).caption
+    assert "too large: 6" in sweep_frame(results).caption
 
     monkeypatch.setattr(limits, "MAX_PARAMETERS", 1)
     assert "the dashboard fits up to 1" in finish(Sweep(Experiment(n_samples=112))).error

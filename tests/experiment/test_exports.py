@@ -28,7 +28,7 @@ def awkward_file():
     [
         {"target": "ring", "order": 3, "robust": False, "optimizer": "BFGS", "seed": 3},
         {"target": "penguins", "family": "tt", "rank": 2, "basis_size": 6, "transforms": ["warp"]},
-        {"target": "chain", "dim": 3, "family": "auto", "leading": 1, "seed": 5},
+        {"target": "chain", "dim": 3, "family": "auto", "seed": 5},
         {"target": "draw", "family": "tt", "seed": 2},
         {
             "target": "data",
@@ -75,3 +75,11 @@ def test_conditional_samples_hold_their_column_and_names_stay_text():
 def test_too_many_samples_are_refused():
     with pytest.raises(ValueError, match="number of samples"):
         exports.samples_file(Experiment(order=1).model, 10**9)
+
+
+def test_holding_a_column_where_it_cannot_be_held():
+    run = Experiment().wait()
+    assert exports.caution(run.dataset, {"x1": 0.5}) == exports.caution(run.dataset, {}) == ""
+    assert "x1 = 9 lies outside the data" in exports.caution(run.dataset, {"x1": 9})
+    with pytest.raises(ValueError, match="Under Data, move x2 to the top"):
+        exports.samples_file(run.last.model, 5, (("x2", 0.0),))

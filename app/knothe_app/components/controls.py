@@ -26,8 +26,8 @@ class Controls(Component):
     """A parameter's type picks its control; its label, doc, bounds and objects fill it in.
 
     `sections` may be a function, which is asked again after each change. `looks` picks another
-    control for a name: "buttons" or "tabs" for a selector, "log" or "number" for a number, "pad" for
-    a drawing, "play" for a boolean, "back" or "forward" for an event. A "bar" runs left to right.
+    control for a name: "buttons" or "tabs" for a selector, "log", "number" or "position" for a number,
+    "pad" for a drawing, "play" for a boolean, "back" or "forward" for an event.
     """
 
     form = param.Dict(doc="The fields with their values, and the last of the browser's edits that was seen.")

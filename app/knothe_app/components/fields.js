@@ -119,5 +119,5 @@ function pad(spec, send) {
 
 const FIELDS = {
   slider, log, number, menu, buttons, chain, pad, play, button,
-  tabs: buttons, switch: toggle, back: button, forward: button, earlier: button, reset: button, remove: button,
+  position: slider, tabs: buttons, switch: toggle, back: button, forward: button, earlier: button, reset: button, remove: button,
 }

@@ -19,6 +19,6 @@ export function render({model, el}) {
     const twin = active && [...table.querySelectorAll("[aria-label]")].find((c) => c.ariaLabel == active.ariaLabel)
     if (twin?.type == "number") [twin.value, active.onchange, active.onblur] = [active.value, null, null]
     el.replaceChildren(table)
-    twin?.focus()
+    ;(twin?.disabled ? twin.closest("tr").querySelector("input") : twin)?.focus()
   })
 }

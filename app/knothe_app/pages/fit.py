@@ -53,7 +53,8 @@ class FitPage(Page):
 
     def address(self) -> Mapping[str, Entry]:
         looks = {name: Entry(self.cursor, name) for name in ("show", "x", "y", "morph")}
-        return {"view": Entry(self, "view"), **looks}
+        places = {"line": Entry(self.cursor, "place"), "step": Entry(self.cursor, "paused_at")}
+        return {"view": Entry(self, "view"), **looks, **places}
 
     @param.depends("view", watch=True)
     def _show_view(self) -> None:

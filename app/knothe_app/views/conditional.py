@@ -13,9 +13,6 @@ from knothe_app.views.view import View
 
 
 class Conditional(View):
-    place = param.Number(
-        0.65, bounds=(0, 1), step=0.005, label="Line", doc="Where the line crosses the plot."
-    )
     swap = param.Event(label="Swap axes", doc="Hold the other column fixed.")
 
     def __init__(self, *args: Any, **params: Any) -> None:
@@ -23,13 +20,17 @@ class Conditional(View):
         self.density = PlotPicture(
             "Hold one column fixed",
             plots.DENSITY,
-            lambda: self.of_iterate(frames.line_frame, self.cursor.pair, self.place),
-            controls=Controls(self, ["place", "swap"], kind="bar"),
+            lambda: self.of_iterate(frames.line_frame, self.cursor.pair, self.cursor.place),
+            controls=Box(
+                Controls(self.cursor, ["place"], {"place": "position"}, kind="bar"),
+                Controls(self, ["swap"], kind="bar"),
+                kind="bar",
+            ),
         )
         self.curve = PlotPicture(
             "Conditional density",
             plots.CONDITIONAL,
-            lambda: self.of_iterate(frames.conditional_frame, self.cursor.pair, self.place),
+            lambda: self.of_iterate(frames.conditional_frame, self.cursor.pair, self.cursor.place),
         )
         for gesture in (Pan, Tap):
             self.density.live.figure.on_event(gesture, self._drag)
@@ -40,7 +41,9 @@ class Conditional(View):
 
     def _drag(self, event: Any) -> None:
         if (frame := self.density.frame) and event.x is not None:
-            self.place = round(min(max((event.x - frame.x.low) / (frame.x.high - frame.x.low), 0), 1), 3)
+            self.cursor.place = round(
+                min(max((event.x - frame.x.low) / (frame.x.high - frame.x.low), 0), 1), 3
+            )
 
     @param.depends("swap", watch=True)
     def _swap(self) -> None:

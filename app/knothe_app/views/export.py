@@ -12,10 +12,7 @@ from knothe_app.components.files import FileSaver
 from knothe_app.components.sheet import Cell, Sheet
 from knothe_app.views.view import View
 
-HOLDING = (
-    "The columns at the top can be held, unless a transform mixes them. To hold others, move them up under "
-    "Data; with Auto, also set Condition on first, under Advanced."
-)
+HOLDING = "The columns at the top can be held, unless a transform mixes them. Reorder them under Data."
 LOADING = 'import knothe\nmodel = knothe.load("model.knothe")\nmodel.sample(1000)'
 
 
@@ -79,8 +76,9 @@ class Export(View):
         return None
 
     def paint(self, frame: exports.File | str) -> None:
-        self._problem.blocks = [("warn", frame)] if isinstance(frame, str) else []
-        if not isinstance(frame, str):
+        if isinstance(frame, str):
+            self._problem.blocks = [("warn", frame)]
+        else:
             self._saver.hand_over(*frame)
 
     def _click(self, event: param.parameterized.Event) -> None:
@@ -103,7 +101,8 @@ class Export(View):
                 [name, Cell("number", f"Hold {name} at", self.given.get(name), partial(self._hold, name))]
             )
         self._sheet.fill(rows)
-        self._problem.blocks = []
+        caution = exports.caution(run.dataset, self.given)
+        self._problem.blocks = [("warn", caution)] if caution else []
         script: Block = (
             ("code", run.plan.script()) if run.plan else ("soft", "This model was fitted elsewhere.")
         )

@@ -51,12 +51,11 @@ class Inside(View):
 
     def _offer(self, *_: Any) -> None:
         if run := self.cursor.run:
-            model, last = run.last.model, len(run.last.model.stages) - 1
+            model = run.last.model
+            main = max(range(len(model.stages)), key=lambda k: model.stages[k].n_parameters)
             offer(self, "column", {name: k for k, name in enumerate(model.columns)}, model.dim - 1)
-            stages = {
-                f"{k + 1}. {stage.name}": -1 if k == last else k for k, stage in enumerate(model.stages)
-            }
-            offer(self, "stage", stages, -1)
+            stages = {f"{k + 1}. {stage.name}": k for k, stage in enumerate(model.stages)}
+            offer(self, "stage", stages, main, stages == self.param.stage.get_range())
 
 
 class _Arrays:

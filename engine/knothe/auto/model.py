@@ -1,5 +1,6 @@
 """One call, no settings."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from knothe.auto.preparation import prepare
 from knothe.auto.report import Report
 from knothe.auto.search import choose, search
 from knothe.auto.tails import Fence, guard_after
-from knothe.core.arrays import Column, Data, Seed, column_indices, training_rows
+from knothe.core.arrays import Array, Column, Data, Seed, column_indices, extrapolation, training_rows
 from knothe.core.splits import first_copies
 from knothe.core.stage import Standardize
 from knothe.core.training import Step, TrainableModel
@@ -82,6 +83,18 @@ class AutoModel(TrainableModel):
         yield step(
             refit(chosen, Rows(rows), Rows(validation), self._seed), None, "refit the choice to more rows"
         )
+
+    def _conditional_sample(
+        self, count: int, fixed: list[int], values: Array, rng: np.random.Generator
+    ) -> Array:
+        samples = super()._conditional_sample(count, fixed, values, rng)
+        front = self.stages[0]
+        fence = next(stage for stage in self.stages if isinstance(stage, Fence))
+        ends = fence.near_range if front is fence else front.inverse(fence.near_range)
+        names = [self.columns[k] for k in fixed]
+        if text := extrapolation(values, names, *self._outward(ends)[:, fixed]):
+            warnings.warn(text, stacklevel=3)
+        return samples
 
     def _around(self, stages: Stages) -> Stages:
         front = () if self._prepared.unbound is None else (self._prepared.unbound,)

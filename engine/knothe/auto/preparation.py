@@ -55,18 +55,16 @@ def prepare(
     if outliers.any():
         notes.append(f"Far outliers, left to the model's tails: rows {np.flatnonzero(outliers).tolist()}.")
     split = split_rows(rows, (1 - HELD_OUT, HELD_OUT), rng)  # before spreading hides which rows repeat
-    spread_rows = ties.spread(rows, rng)
+    spread_rows = ties.spread(rows, rng, low, high)
     if not np.isfinite([low, high]).any():
         return Prepared(spread_rows[split[0]], spread_rows[split[1]], None, (0.0, 0.0), tuple(notes))
-    # Rounding to a bound can only have come from inside it.
-    inside = np.where((spread_rows < low) | (spread_rows > high), 2 * rows - spread_rows, spread_rows)
-    unbound = Unbound.of(inside, low, high)
+    unbound = Unbound.of(spread_rows, low, high)
     on_bound = (ties.widths(rows) * ((rows == low) | (rows == high))).max(axis=0)
     unbound = replace(
         unbound, margin=np.maximum(unbound.margin, on_bound / 4), floor=FLOOR * unbound.margin * logged
     )
     (train, train_slopes), (validation, validation_slopes) = (
-        unbound.forward(inside[part].clip(low, high)) for part in split
+        unbound.forward(spread_rows[part]) for part in split
     )
     log_dets = float(train_slopes.sum(axis=1).mean()), float(validation_slopes.sum(axis=1).mean())
     return Prepared(train, validation, unbound, log_dets, tuple(notes))

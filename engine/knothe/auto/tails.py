@@ -45,6 +45,11 @@ class Fence(Stage):
     def _width(self) -> Array:
         return (self.high - self.low) / 4
 
+    @property
+    def near_range(self) -> Array:
+        """Shape (2, d): the data's range, and as much more as the fence leaves nearly as it is."""
+        return np.array([self.low - self._width / 10, self.high + self._width / 10])
+
     def forward(self, x: Array) -> tuple[Array, Array]:
         inside = x.clip(self.low, self.high)
         distance = np.abs(x - inside) / self._width

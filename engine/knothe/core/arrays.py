@@ -151,3 +151,13 @@ def column_indices(chosen: Column | Sequence[Column], columns: Sequence[str]) ->
     if len(set(indices)) < len(indices):
         raise ValueError(f"Each column may be named once, got {chosen!r}.")
     return indices
+
+
+def extrapolation(values: Array, names: Sequence[str], low: Array, high: Array) -> str:
+    """A sentence on the first of the fixed values that lies outside its column's range, or nothing."""
+    for row, k in np.argwhere((values < low) | (values > high))[:1]:
+        return (
+            f"{names[k]} = {values[row, k]:g} lies outside the data, which run from about {low[k]:.3g} to "
+            f"{high[k]:.3g}. Samples there are an extrapolation, and can be far off."
+        )
+    return ""

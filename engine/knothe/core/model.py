@@ -25,6 +25,10 @@ from knothe.core.stage import Stage, row_sums
 from knothe.core.state import State, Stateful
 
 
+class ColumnOrderError(ValueError):
+    """The columns to hold fixed do not come first in the model."""
+
+
 class Model(Stateful):
     """An invertible map S and the density p(x) = reference(S(x)) |det grad S(x)| that it induces.
 
@@ -74,6 +78,13 @@ class Model(Stateful):
     @property
     def n_parameters(self) -> int:
         return sum(stage.n_parameters for stage in self.stages)
+
+    @property
+    def bounds(self) -> Array:
+        """Shape (2, d): the least and the most that a sample can have in each column."""
+        return self._outward(
+            np.array(self.stages[0].bounds or np.outer([-np.inf, np.inf], np.ones(self.dim)))
+        )
 
     def inside(self, x: Data) -> NDArray[np.bool_]:
         """Which rows lie within the model's bounds. Elsewhere its density is zero and it has no image."""
@@ -170,6 +181,7 @@ class Model(Stateful):
                 f"got {np.shape(fixed_values)}."
             )
         check_finite(values, names, "fixed_values")
+        self._refuse(values, (values < self.bounds[0, fixed]) | (values > self.bounds[1, fixed]), fixed)
         samples = self._conditional_sample(count, fixed, values, np.random.default_rng(random_state))
         samples[:, fixed] = values  # exactly, not to within a round trip
         return samples
@@ -212,7 +224,7 @@ class Model(Stateful):
             )
         if set(chosen) != set(self.order[: len(chosen)]):
             names = [self.columns[k] for k in chosen]
-            raise ValueError(
+            raise ColumnOrderError(
                 f"This model is exact only for leading columns of {[self.columns[k] for k in self.order]}, "
                 f"got {names}. Put those columns first, or use fit(X, condition_on={names})."
             )
@@ -235,12 +247,13 @@ class Model(Stateful):
 
     def _within_bounds(self, rows: Array) -> Array:
         if self.stages[0].support is not None:
-            for row, k in np.argwhere(self._beyond_bounds(rows))[:1]:
-                low, high = self._outward(np.array(self.stages[0].support))[:, k]
-                raise ValueError(
-                    f"Column {self.columns[k]!r} must lie in [{low:g}, {high:g}], got {rows[row, k]:g}."
-                )
+            self._refuse(rows, self._beyond_bounds(rows), range(self.dim))
         return rows
+
+    def _refuse(self, values: Array, beyond: NDArray[np.bool_], chosen: Sequence[int]) -> None:
+        for row, k in np.argwhere(beyond)[:1]:
+            name, (low, high) = self.columns[chosen[k]], self.bounds[:, chosen[k]]
+            raise ValueError(f"Column {name!r} must lie in [{low:g}, {high:g}], got {values[row, k]:g}.")
 
     def _inward(self, rows: Array) -> Array:
         return rows if self.order == tuple(range(self.dim)) else rows[:, self.order]

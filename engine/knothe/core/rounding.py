@@ -41,11 +41,19 @@ class Ties:
             widths[np.isin(rows[:, k], pile), k] = self.pile_widths[k]
         return widths
 
-    def spread(self, rows: Array, rng: np.random.Generator) -> Array:
-        """Each value moved at random within its interval."""
+    def spread(
+        self,
+        rows: Array,
+        rng: np.random.Generator,
+        low: Array | float = -np.inf,
+        high: Array | float = np.inf,
+    ) -> Array:
+        """Each value moved at random within its interval. One on a bound can only have come from inside."""
         if not self.steps.any() and not any(map(len, self.piles)):
             return rows
-        return rows + self.widths(rows) * rng.uniform(-0.5, 0.5, rows.shape)
+        moves = self.widths(rows) * rng.uniform(-0.5, 0.5, rows.shape)
+        moved = np.where((rows + moves < low) | (rows + moves > high), rows - moves, rows + moves)
+        return np.where((moved < low) | (moved > high), rows, moved)
 
 
 def _step(gaps: Array, rows: int, distinct_rows: int) -> float:

@@ -62,6 +62,11 @@ class Stage(Stateful, ABC):
         return None
 
     @property
+    def bounds(self) -> tuple[Array, Array] | None:
+        """What samples keep to: the support, or less where a sliver of density lies beyond."""
+        return self.support
+
+    @property
     def n_parameters(self) -> int:
         """How many numbers training chose."""
         return 0

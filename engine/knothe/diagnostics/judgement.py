@@ -126,7 +126,7 @@ def _least_kl(likelihood: Likelihood) -> float:
     return (likelihood.kl or 0) - 2 * (likelihood.kl_standard_error or 0)
 
 
-_TAME_THE_TAILS = "Try robust tails or a lower order, or take the log of a skewed column."
+_TAME_THE_TAILS = "Tame the tails (MapParams.robust), lower the order, or take a skewed column's log."
 
 
 def _words(
@@ -153,7 +153,7 @@ def _words(
         return "Poor fit", "The model gives some held-out rows no density at all.", _TAME_THE_TAILS
 
     *others, last = (columns[k] for k in normality.worst_columns)
-    richer = "Try a higher order or rank, or a lower one if it overfits."
+    richer = "Try a richer model, or a simpler one if it overfits."
     if normality.outliers:
         where, advice = f"a few values of {last} that the model all but rules out", _TAME_THE_TAILS
     elif others:
@@ -161,6 +161,7 @@ def _words(
     else:
         where, advice = f"the shape of {last}", richer
     size = f"about {_rounded(max(normality.misfit, likelihood.kl or 0))} nats"
+    size += f" over {len(columns)} columns" * (len(columns) > 2)
     if grade == "poor":
         return "Poor fit", f"{evidence} show a clear misfit, {size}, worst in {where}.", advice
     if normality.p_value >= SURE:

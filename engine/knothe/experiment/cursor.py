@@ -55,6 +55,13 @@ class Cursor(param.Parameterized):
         objects={"Whole map": WHOLE}, label="Stage", doc="The part of the map that is drawn."
     )
 
+    place = param.Number(
+        0.65, bounds=(0, 1), step=0.005, label="Line", doc="Where the line crosses the plot."
+    )
+
+    paused_at = param.Integer(
+        -1, bounds=(-1, 10**6), doc="The step, unless it is the last. Set beforehand, a fit opens on it."
+    )
     revision = param.Integer(doc="Rises with each new run, when the choices above may have changed.")
 
     def __init__(self, experiment: Experiment, **settings: Any) -> None:
@@ -62,6 +69,7 @@ class Cursor(param.Parameterized):
         self.experiment = experiment
         self.run: Run | None = None
         self._due, self._morph_start = 0.0, (0.0, 0.0)
+        self._opened = False  # whether a finished fit has been shown
         experiment.param.watch(self._follow, "run")
         self._follow()
 
@@ -95,6 +103,11 @@ class Cursor(param.Parameterized):
         self._due = monotonic() + self._pace
         if self.playing and self.step == self.param.step.bounds[1]:
             self.step = 0
+
+    @param.depends("step", "playing", "revision", watch=True)
+    def _note_pause(self) -> None:
+        if self.run and self.run.finished and not self.playing:
+            self.paused_at = self.step if self.step < self.param.step.bounds[1] else -1
 
     @param.depends("morphing", watch=True)
     def _start_morphing(self) -> None:
@@ -137,7 +150,9 @@ class Cursor(param.Parameterized):
             self.run = run
             self.param.step.bounds = (0, last)
             if not scrubbed:
-                self.param.update(step=last, playing=False)
+                asked = run.finished and not self._opened and 0 <= self.paused_at < last
+                self.param.update(step=self.paused_at if asked else last, playing=False)
+            self._opened |= run.finished
             offer(self, "x", columns, 0, same_columns)
             offer(self, "y", columns, 1, same_columns)
             offer(self, "show", {label: key for label, key in SHOWS.items() if key not in hidden}, "fitted")

@@ -226,7 +226,7 @@ def sweep_frame(results: Results, opened: Settings = ()) -> Frame:
     else:
         sentences.append(f"Lowest: {results.best.label.lower()}.")
         if missing := len(results.grid.cells) - len(points):
-            sentences.append(f"{missing} too large for this data left out.")
+            sentences.append(f"Left out as too large: {missing}.")
     if any(not point.held_out_loss < y.high for point in points):
         sentences.append("Dots at the top edge are off the scale.")
     return Frame(x, y, layers, " ".join(sentences), labels)

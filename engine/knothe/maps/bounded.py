@@ -95,6 +95,10 @@ class Unbound(Stage):
     def support(self) -> tuple[Array, Array]:
         return np.where(self.floor > 0, -np.inf, self.low), self.high
 
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        return self.low, self.high
+
     def forward(self, x: Array) -> tuple[Array, Array]:
         u, log_slopes = np.array(x, order="F"), np.zeros(x.shape, order="F")
         for k, gaps in self._gaps(x):

@@ -28,7 +28,7 @@ def line_frame(iterate: Iterate, pair: Pair = (0, 1), place: float = 0.5) -> Fra
     if iterate.model.dim == 1:
         return frame
     layers = {**frame.layers, "line": xy([(at, frame.y.low), (at, frame.y.high)])}
-    return replace(frame, layers=layers, caption=f"Drag the line. {frame.caption}")
+    return replace(frame, layers=layers, caption=f"Drag the line, now at {at:.4g}. {frame.caption}")
 
 
 def _normalised(log_density: Array, along: Array) -> Array:
