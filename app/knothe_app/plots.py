@@ -12,7 +12,7 @@ DENSITY = Plot(
         "density": Image(),
         "train": Dots("training rows", color=GREY, size=3.5),
         "new": Dots("new samples", color=BLUE, size=3.5, alpha=0.55),
-        "held out": ShadedDots("held-out rows", size=3.5),
+        "held out": ShadedDots(size=3.5),
         "line": Line(color=BLUE, line_width=3),
     }
 )

@@ -177,3 +177,12 @@ def test_rounding_is_no_misfit_and_hides_none():
     samples = [np.round(2 * np.random.default_rng(seed).standard_normal((1000, 2))) / 2 for seed in range(40)]
     assert np.mean([diagnostics.verdict(gaussian(2), rows).passed for rows in samples]) > 0.8
     assert not diagnostics.verdict(gaussian(2, std=1.3), samples[0]).passed
+    assert diagnostics.verdict(gaussian(2), samples[0]).likelihood.effective_rows > 800
+
+
+def test_copies_of_rounded_rows_still_count_as_one():
+    def rows(rng):
+        return np.repeat(rng.standard_normal((300, 8)).round(1), rng.integers(1, 4, 300), axis=0)
+
+    verdicts = [diagnostics.verdict(gaussian(8), rows(np.random.default_rng(seed))) for seed in range(40)]
+    assert np.mean([each.passed for each in verdicts]) > 0.8

@@ -10,7 +10,7 @@ from knothe.core.model import Model
 from knothe.diagnostics.coordinates import Coordinate, describe
 from knothe.diagnostics.likelihood import Likelihood, LogDensity, score_rows
 from knothe.diagnostics.normality import Normality, check_normality
-from knothe.diagnostics.rows import Redundancy, checked_rows
+from knothe.diagnostics.rows import Redundancy, checked_rows, unrounded
 from knothe.diagnostics.scores import normal_scores
 
 Grade = Literal["good", "slight", "poor", "untested"]
@@ -67,9 +67,10 @@ def verdict(
     Keep a chain's rows in their order. `samples` are draws from the model, if some are at hand.
     """
     rows = checked_rows(held_out, model.columns)
-    redundancy = Redundancy.of(rows)
+    smooth = unrounded(rows, model.bounds)
+    redundancy = Redundancy.of(smooth)
     likelihood = score_rows(model, rows, redundancy, true_logpdf)
-    z = normal_scores(model, rows)
+    z = normal_scores(model, smooth)
     normality = check_normality(z, redundancy)
     draws = model.sample(_SAMPLES, random_state=0) if samples is None else np.asarray(samples, dtype=float)
     if draws.ndim != 2 or draws.shape[1] != model.dim or not len(draws):

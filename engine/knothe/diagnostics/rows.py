@@ -8,9 +8,12 @@ import numpy as np
 
 from knothe.core.arrays import Array, Data, as_floats, default_columns, query_rows
 from knothe.core.autocorrelation import Memory, memory
+from knothe.core.rounding import Ties
 from knothe.core.splits import first_copies
 
 _BLOCK_CELLS = 250_000
+_TIE_ROWS = 5000
+_BY_CHANCE = 0.2  # if rounding would explain this share of the equal rows, they are no copies
 
 
 def checked_rows(data: Data, columns: Sequence[str] | None = None) -> Array:
@@ -22,6 +25,20 @@ def checked_rows(data: Data, columns: Sequence[str] | None = None) -> Array:
     if len(rows) < 2 or not rows.size:
         raise ValueError(f"A diagnostic needs at least 2 rows and a column, got shape {rows.shape}.")
     return rows
+
+
+def unrounded(rows: Array, bounds: Array) -> Array:
+    """Rounded values spread over their step, since even a right model would map them to a lattice.
+
+    Copies of a row move together, so that they still count as one.
+    """
+    some = rows[:: len(rows) // _TIE_ROWS + 1]
+    spread = Ties.of(some).spread(rows, np.random.default_rng(0), *bounds)
+    if spread is rows:
+        return rows
+    meeting = np.prod([(mean_copies(column) - 1) / (len(some) - 1) for column in some.T])
+    coarse = len(rows) * meeting > _BY_CHANCE * (mean_copies(rows) - 1)
+    return spread if coarse else spread[first_copies(rows)]
 
 
 def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:

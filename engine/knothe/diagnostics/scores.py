@@ -6,25 +6,16 @@ from scipy.special import ndtri
 from knothe.core.arrays import Array, Data
 from knothe.core.model import Model
 from knothe.core.reference import Reference, StandardNormal
-from knothe.core.rounding import Ties
 from knothe.diagnostics.normality import check_normality
-from knothe.diagnostics.rows import Redundancy, checked_rows, in_blocks
+from knothe.diagnostics.rows import Redundancy, checked_rows, in_blocks, unrounded
 
 _REFERENCE_DRAWS = 400_000
-_TIE_ROWS = 5000
 _FARTHEST = 1e30  # stands in for an image that overflowed, and can still be raised to the fourth power
 
 
 def normal_scores(model: Model, held_out: Data) -> Array:
-    """S(x), carried on to N(0, I) if the model has another reference.
-
-    Rounded values are first spread over their step: even a right model would map them to a lattice.
-    """
-    rows = checked_rows(held_out, model.columns)
-    spread = Ties.of(rows[:: len(rows) // _TIE_ROWS + 1]).spread(
-        rows, np.random.default_rng(0), *model.bounds
-    )
-    z = in_blocks(model.evaluate, spread)
+    """S(x) of the `unrounded` rows, carried on to N(0, I) if the model has another reference."""
+    z = in_blocks(model.evaluate, unrounded(checked_rows(held_out, model.columns), model.bounds))
     z = np.clip(np.nan_to_num(z, nan=_FARTHEST), -_FARTHEST, _FARTHEST)
     if isinstance(model.reference, StandardNormal):
         return z

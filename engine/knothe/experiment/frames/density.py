@@ -76,6 +76,7 @@ def density_frame(iterate: Iterate, pair: Pair = (0, 1), show: str = "fitted") -
     # A thousand held-out points show the data well, but few training rows are the story.
     if dataset.unseen and (len(dataset.train) <= SHOWN_POINTS or len(dataset.held_out) < SHOWN_POINTS):
         layers["train"] = xy(scene.project(spread(dataset.train, SHOWN_POINTS)))
+    labels = {"held out": "held-out rows"} if "train" in layers else {}
     if show == "samples":
         layers["new"] = xy(scene.project(model.sample(2 * SHOWN_POINTS, 0)))
         layers.pop("train", None)
@@ -87,7 +88,9 @@ def density_frame(iterate: Iterate, pair: Pair = (0, 1), show: str = "fitted") -
             raise ValueError("The true density of real data is not known.")
         true = on_grid(lambda points: true_logpdf(scene.lift(points)), scene, smooth=False)
         if show == "true":
-            return Frame(scene.x, scene.y, layers | {"density": shading(true)}, f"The true density{cut}.")
+            return Frame(
+                scene.x, scene.y, layers | {"density": shading(true)}, f"The true density{cut}.", labels
+            )
         gap = (sliced(model, scene) - true) / bright(true)
         caption = (
             f"Fitted minus true{cut}: teal is too much, orange too little; full colour is half the peak."
@@ -99,4 +102,4 @@ def density_frame(iterate: Iterate, pair: Pair = (0, 1), show: str = "fitted") -
     else:
         density = sliced(model, scene)
     caption = f"Samples over the fitted density{cut}."
-    return Frame(scene.x, scene.y, layers | {"density": shading(density)}, caption)
+    return Frame(scene.x, scene.y, layers | {"density": shading(density)}, caption, labels)

@@ -41,7 +41,7 @@ def _curves(iterate: Iterate, column: int) -> tuple[Axis, dict[str, Array], dict
     values = {name: np.quantile(held, level) for name, level in levels.items()}
     rows = {name: scene.lift(np.column_stack([along, np.full_like(along, v)])) for name, v in values.items()}
     labels = {
-        name: f"{scene.y.label[:12]} = {value:.3g}" for name, value in values.items() if len(values) > 1
+        name: f"{scene.y.label[:24]} = {value:.3g}" for name, value in values.items() if len(values) > 1
     }
     return scene.x, {name: each[model.inside(each)] for name, each in rows.items()}, labels
 
