@@ -40,7 +40,14 @@ def cases() -> Iterator[tuple[str, Splitter]]:
         )
     yield "chain", partial(drawn, "chain", 10_000, 10)
     for path in FILES:
-        yield path.name, partial(divided, read_samples(path).values)
+        samples = read_samples(path)
+        yield path.name, partial(divided, samples.values)
+        if "quality" in samples.columns:  # six values, on which the flow puts spikes and `fit` will not
+            rows = np.unique(samples.values[:, :-1], axis=0)
+            yield (
+                "wine, 11 measures, z-scored",
+                partial(divided, (rows - rows.mean(axis=0)) / rows.std(axis=0)),
+            )
 
 
 def our_loss(train: Array, test: Array, seed: int) -> float:

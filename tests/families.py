@@ -20,6 +20,10 @@ from oracles import banana, normals
 COLUMNS = ["größe", "<b>y</b>"]
 ROWS = pd.DataFrame(banana(normals(600)) * [2.0, 0.5] + [10.0, -1.0], columns=COLUMNS)
 POSITIVE = pd.DataFrame(np.exp(banana(normals(600)) / [1, 2]), columns=COLUMNS)
+CLUSTERS = pd.DataFrame(
+    np.vstack([normals(300) @ [[1, 0.9], [0, 0.2]], normals(300, seed=1) @ [[1, -0.9], [0, 0.2]] + 4]),
+    columns=COLUMNS,
+)
 
 
 def _composed():
@@ -47,6 +51,7 @@ UNTRAINED = {
     "tensor train, triangular chain": lambda: TTDensity(ROWS, TTParams(2, 10, ("warp", "poly"))),
     "tensor train, mixing chain": lambda: TTDensity(ROWS, TTParams(2, 10, ("affine", "shear"))),
     "automatic choice": lambda: AutoModel(ROWS),
+    "automatic choice, clusters": lambda: AutoModel(CLUSTERS),
     "automatic choice, reordered and positive": lambda: AutoModel(POSITIVE, condition_on=COLUMNS[1]),
 }
 TRAINED = {name: (lambda build=build: build().train()) for name, build in UNTRAINED.items()}

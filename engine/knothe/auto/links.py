@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+
+from knothe.auto.clustering import best_mixture, refitted
+from knothe.auto.mixture import Mixture
 from knothe.auto.warp import ColumnWarp
 from knothe.core.arrays import Array
-from knothe.core.stage import Stage
+from knothe.core.stage import Stage, Standardize
 from knothe.core.training import TrainableModel
 from knothe.maps import AdaptiveMap, MapParams, OptimizationParams, TriangularMap
 from knothe.maps.stage import MonotoneMap
@@ -44,6 +48,10 @@ class Warp(Link):
     def fit(self, train: Array, validation: Array, seed: int) -> Stages:
         return (ColumnWarp.of(train),)
 
+    def refit(self, chosen: Sequence[Stage], train: Array, validation: Array, seed: int) -> Stages:
+        """Unchanged, since the links after it go on from where they were."""
+        return tuple(chosen)
+
 
 @dataclass(frozen=True)
 class Linear(Link):
@@ -67,6 +75,21 @@ class Map(Link):
     def refit(self, chosen: Sequence[Stage], train: Array, validation: Array, seed: int) -> Stages:
         assert isinstance(chosen[-1], MonotoneMap)
         return _trained(TriangularMap(train, MAP_PARAMS.with_multi_index_sets(chosen[-1].basis.index_sets)))
+
+
+@dataclass(frozen=True)
+class Clusters(Link):
+    label = "Gaussian clusters"
+
+    def fit(self, train: Array, validation: Array, seed: int) -> Stages:
+        standardize = Standardize.of(train)
+        train, validation = (standardize.forward(part)[0] for part in (train, validation))
+        return standardize, best_mixture(train, validation, np.random.default_rng(seed))
+
+    def refit(self, chosen: Sequence[Stage], train: Array, validation: Array, seed: int) -> Stages:
+        standardize, mixture = chosen
+        assert isinstance(mixture, Mixture)
+        return standardize, refitted(mixture, standardize.forward(train)[0])
 
 
 @dataclass(frozen=True)

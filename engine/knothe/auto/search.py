@@ -6,12 +6,13 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from knothe.auto.candidates import Candidate, Rows, extend
-from knothe.auto.links import Linear, Link, Map, Train, Warp
+from knothe.auto.links import Clusters, Linear, Link, Map, Train, Warp
 from knothe.auto.warp import ColumnWarp
 from knothe.core.arrays import Array
 
 MAX_ROUNDS = 8
 TRAIN_COLUMNS = 5  # past this, a tensor train needs more rows than a map to say the same
+CLUSTER_COLUMNS = 30
 LEAST_GAIN = 0.002  # nats, for another round
 CLOSE_CORRELATION = 1e-2  # the share of a column's variance below which a ridge would hold a map back
 
@@ -53,6 +54,8 @@ def _openings(train: Array) -> list[tuple[Link, ...]]:
         if unexplained.min() < CLOSE_CORRELATION:
             openings.append((Linear(), Map()))
         openings.append((*fronts[-1], Linear()))
+    if 1 < dim <= CLUSTER_COLUMNS:
+        openings += [(*front, Clusters()) for front in fronts]
     if dim <= TRAIN_COLUMNS:
         openings += [(link,) for link in _trains(count, dim)]
     return openings
