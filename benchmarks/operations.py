@@ -89,6 +89,10 @@ def main() -> None:
     compare(
         "order 2, d = 10, 100,000 rows", *(partial(fit_order_two, part) for part in (rows[:100_000], rows))
     )
+    compare(
+        "adaptive map, d = 50, 5,000 rows",
+        *(partial(train, "adaptive map", TARGETS["chain"].sample(count, 0, 50)) for count in (5_000, 50_000)),
+    )
     header(f"Queries at {POINTS:,} points", "Query", *names)
     for name in ("robust map", "tensor train", "fit"):
         model = train(name, mixture(ROWS))

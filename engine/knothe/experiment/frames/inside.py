@@ -27,6 +27,8 @@ GUIDES = {
         "singular value",
         "Values near zero are rank that is not needed.",
     ),
+    "weights": ("cluster", "weight", "Each cluster's share. The first is a broad one behind the rest."),
+    "means": ("cluster", "mean", "Where each cluster lies in this column, standardised."),
     "parameters": ("parameter", "value", "The numbers in this stage's formula."),
 }
 
