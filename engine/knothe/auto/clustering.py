@@ -5,10 +5,10 @@ import numpy as np
 from knothe.auto.mixture import Mixture, log_total
 from knothe.core.arrays import Array
 
-COUNTS = (2, 3, 4, 6, 9, 14)
-MAX_ROWS = 5000  # while the count is chosen
+COUNTS = (2, 3, 5, 8, 13)
+MAX_ROWS = 3000  # while the count is chosen
 MAX_STEPS = 25
-LEAST_GAIN = 2e-3  # nats, for another step
+LEAST_GAIN = 2e-3  # nats a column, for another step
 
 
 def best_mixture(train: Array, validation: Array, rng: np.random.Generator) -> Mixture:
@@ -48,7 +48,7 @@ def _improved(rows: Array, shares: Array) -> Mixture:
         mixture = _estimated(rows, shares)
         joint = _log_joint(mixture, rows)
         total = log_total(joint)
-        if total.mean() - before < LEAST_GAIN:
+        if total.mean() - before < LEAST_GAIN * rows.shape[1]:
             break
         before, shares = total.mean(), np.exp(joint[1:] - total)
     return mixture

@@ -144,9 +144,8 @@ class Features:
 
     @classmethod
     def of(cls, basis: MapBasis, rows: Array) -> "Features":
-        """Of the leading columns that `rows` holds."""
         features = cls(basis, len(rows))
-        for k in range(rows.shape[1]):
+        for k in range(basis.dim):
             features.add(k, rows[:, k])
         return features
 
@@ -167,3 +166,13 @@ class Features:
         table = self.table.reshape(-1, self.table.shape[2])
         for shared, out in ((layout.offsets, self.offsets), (layout.rising, self.rising)):
             shared.products.values(table, shared.fresh[k], out[shared.fresh[k]])
+
+
+def lone_products(basis: MapBasis, k: int, rows: Array) -> tuple[Array, Array]:
+    """`Features.of(basis, rows).of_component(k)`, at the cost of that component alone."""
+    terms, starts = basis.layout.components[k], basis.layout.starts
+    table = np.empty((2, starts[-1], len(rows)))
+    table[:, 0] = 1
+    for j in np.flatnonzero(basis.index_sets[k][:, :k].any(axis=0)).tolist():
+        basis.tabulate(j, rows[:, j], table[:, starts[j] : starts[j + 1]])
+    return terms.products(table.reshape(-1, len(rows)), starts)

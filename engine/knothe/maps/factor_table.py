@@ -33,8 +33,7 @@ class FactorTable:
 
     def block(self, terms: ComponentTerms) -> Block:
         return Block(
-            Products(terms.offset_terms, self._starts, False).values(self._table),
-            Products(terms.rising_terms, self._starts, True).values(self._table),
+            *terms.products(self._table, self._starts),
             Nodes(self.basis.rectifier(terms.column, terms.order), self.rows[:, terms.column], TOLERANCE),
         )
 

@@ -35,6 +35,11 @@ class ComponentTerms:
         self.linear = terms.index(((k, 1),))
         self._selector = (np.arange(self.order)[:, None] == self.factor).astype(float)
 
+    def products(self, table: Array, starts: Sequence[int]) -> tuple[Array, Array]:
+        """Those of its offset and of its rectifier, from a table of factors."""
+        offset, rising = Products(self.offset_terms, starts, False), Products(self.rising_terms, starts, True)
+        return offset.values(table), rising.values(table)
+
     def weights(self, coefficients: Array, rising_products: Array) -> Array:
         """The a_j, shape (order, n)."""
         return np.dot(self._selector * coefficients[self.rising], rising_products)

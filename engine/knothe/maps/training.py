@@ -11,7 +11,7 @@ from knothe.core.arrays import Array
 from knothe.core.parallel import THREAD_ROWS, map_threads, row_blocks, serial_blas
 from knothe.core.reference import Reference
 from knothe.core.stage import LOG_ROOT_TWO_PI
-from knothe.maps.basis import Features, MapBasis
+from knothe.maps.basis import Features, MapBasis, lone_products
 from knothe.maps.derivatives import Block, Derivatives, Nodes
 from knothe.maps.objective import ComponentObjective, Moments
 from knothe.maps.optimize import Point, descend
@@ -53,24 +53,21 @@ class Design:
         self._features: dict[int, Features] = {}
         self._nodes: dict[tuple[int, int], Nodes] = {}
 
-    def features(self, index: int, k: int | None = None) -> Features:
-        """For all components, or at least for component k."""
-        if index >= self._cached:
-            return Features.of(self.basis, self.rows[self.slices[index], :k])
-        if index not in self._features:
-            self._features[index] = Features.of(self.basis, self.rows[self.slices[index]])
-        return self._features[index]
+    def features(self, index: int) -> Features:
+        features = self._features.get(index) or Features.of(self.basis, self.rows[self.slices[index]])
+        if index < self._cached:
+            self._features[index] = features
+        return features
 
-    def block(self, index: int, k: int, features: Features) -> Block:
-        nodes = self._nodes.get((index, k)) or Nodes(
-            self.basis.rectifiers[k], self.rows[self.slices[index], k]
-        )
+    def block(self, index: int, k: int, features: Features | None) -> Block:
+        rows = self.rows[self.slices[index]]
+        nodes = self._nodes.get((index, k)) or Nodes(self.basis.rectifiers[k], rows[:, k])
         if index < self._cached:
             self._nodes[index, k] = nodes
-        return Block(*features.of_component(k), nodes)
+        return Block(*(features.of_component(k) if features else lone_products(self.basis, k, rows)), nodes)
 
     def blocks(self, k: int) -> Iterator[Block]:
-        return (self.block(index, k, self.features(index, k)) for index in range(len(self.slices)))
+        return (self.block(index, k, self._features.get(index)) for index in range(len(self.slices)))
 
     def objectives(self, params: MapParams) -> list[ComponentObjective]:
         basis, count = self.basis, len(self.rows)
