@@ -10,7 +10,9 @@ from oracles import jacobian, normals
 def clusters(dim, count, gap, seed=0):
     rng = np.random.default_rng(seed)
     roots = np.tril(rng.normal(size=(count, dim, dim)), -1) / np.sqrt(dim) + 0.6 * np.eye(dim)
-    return rng.dirichlet(np.full(count, 5)), gap * rng.normal(size=(count, dim)), roots
+    roots[0] = 5 * gap * np.eye(dim)
+    weights = np.append(0.01, 0.99 * rng.dirichlet(np.full(count - 1, 5)))
+    return weights, gap * rng.normal(size=(count, dim)), roots
 
 
 def stage_of(weights, means, roots):
@@ -51,8 +53,18 @@ def test_slopes_and_inverse_hold_far_out_and_between_clusters(gap):
 
 
 def test_fit_finds_clusters_in_eight_dimensions():
-    law = clusters(8, 3, 2)
+    law = clusters(8, 4, 2)
+    law[0][:] = 0, 0.2, 0.3, 0.5
     model, fresh = fit(draw(*law, 3000, 1)), draw(*law, 5000, 2)
     assert "Gaussian clusters" in model.report.chosen.label
     assert np.mean(true_logpdf(*law, fresh) - model.pullback_logpdf(fresh)) < 0.08
     assert np.abs(model.sample(10_000, 0)).max() < 3 * np.abs(fresh).max()
+
+
+def test_an_outlier_in_one_column_costs_the_later_ones_little():
+    law = clusters(4, 4, 2)
+    law[0][:] = 0, 0.2, 0.3, 0.5
+    model, points = fit(draw(*law, 600, 1)), draw(*law, 50, 2)
+    assert "Gaussian clusters" in model.report.chosen.label
+    for distance in (30, -1e3, 1e9):
+        assert model.pullback_logpdf(points + np.array([distance, 0, 0, 0])).min() > -300

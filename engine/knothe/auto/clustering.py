@@ -60,8 +60,8 @@ def _estimated(rows: Array, shares: Array) -> Mixture:
     means = shares @ rows / sizes[:, None]
     scatters = np.array([(rows.T * own) @ rows for own in shares])
     scatters -= sizes[:, None, None] * means[:, :, None] * means[:, None]
-    broad = rows.T @ rows / count + 1e-12 * np.eye(dim)
-    pooled, prior = scatters.sum(axis=0) / count + 1e-6 * broad, 2.0 * dim
+    broad = np.diag((0.6 * np.abs(rows).max(axis=0)) ** 2)
+    pooled, prior = (scatters.sum(axis=0) + 1e-6 * rows.T @ rows) / count + 1e-13 * broad, 2.0 * dim
     covariances = np.array([broad, *((scatters + prior * pooled) / (sizes + prior)[:, None, None])])
     whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(covariances)))
     return Mixture(np.append(2, sizes) / (2 + sizes.sum()), np.vstack([np.zeros(dim), means]), whiteners)

@@ -15,6 +15,7 @@ from knothe.core.stage import LOG_ROOT_TWO_PI, Stage
 
 MAX_CLUSTERS = 64
 LEAST_BROAD = 1e-4  # the first cluster's share of every conditional, so that none is flat between clusters
+REACH = 3.0  # of a conditional mean, in the first cluster's deviations
 FAR = 1e100  # deviations; squares must stay finite
 BLOCK_CELLS = 100_000
 
@@ -27,7 +28,7 @@ def log_total(logs: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Stage):
-    """Cluster j is the law under which whiteners[j] @ (x - means[j]) is N(0, I). The first is a broad one."""
+    """Cluster j is the law under which whiteners[j] @ (x - means[j]) is N(0, I). The first spans all data."""
 
     weights: Array  # (clusters,)
     means: Array  # (clusters, d)
@@ -89,7 +90,9 @@ class Mixture(Stage):
         shares = np.broadcast_to(evidence - evidence.max(axis=0), shifts.shape)
         shares = shares - log_total(shares) + np.log1p(-LEAST_BROAD)
         shares[0] = np.logaddexp(shares[0], np.log(LEAST_BROAD))
-        return _Conditional(shares, self.means[:, k, None] - shifts / slopes, slopes)
+        # After an outlier, means flung far apart would leave a gap with no density at all.
+        reach = REACH / slopes[0]
+        return _Conditional(shares, (self.means[:, k, None] - shifts / slopes).clip(-reach, reach), slopes)
 
 
 @dataclass(frozen=True)
