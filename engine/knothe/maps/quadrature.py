@@ -27,7 +27,7 @@ class Rule:
 
     def __init__(self, count: int, radau: bool, tolerance: float, sigma: float | None) -> None:
         if radau:
-            nodes = np.append(legendre.legroots([0] * (count - 1) + [1, -1])[:-1], 1.0)
+            nodes = np.append(legendre.legroots([0] * (count - 1) + [1, -1]).real[:-1], 1.0)
         else:
             nodes = legendre.leggauss(count)[0]
         self.to_legendre = np.linalg.inv(legendre.legvander(nodes, count - 1))
