@@ -39,6 +39,9 @@ def main(environment):
                 before = visitor.pixels("Data and density")
                 visitor.choose("Data", "Ring")
                 assert visitor.pixels("Data and density") != before
+                visitor.press("Inside")
+                for page in ("Transforms", "Compare", "Lessons"):
+                    visitor.go_to(page)
                 assert visitor.problems == []
             finally:
                 server.kill()

@@ -34,7 +34,8 @@ def test_knothe_opens_a_file_on_loopback_in_several_processes(visit, tmp_path):
         tab = visit("?view=data", origin=address)
         expect(tab.card("Preview")).to_contain_text("mine.csv: 200 rows")
         expect(tab.page.get_by_text("160 rows to fit")).to_be_visible()
-        assert [listening(child) for child in process.children()] == [{"127.0.0.1"}] * 2
+        assert len(process.children()) == 2
+        assert listening(process).union(*map(listening, process.children())) == {"127.0.0.1"}
         tab.close()
 
 

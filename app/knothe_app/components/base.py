@@ -85,7 +85,7 @@ class Component(JSComponent):
             super()._update_model(events, msg, root, model, doc, comm)
 
     @classmethod
-    def _patch_datamodel_ref(cls, props: Any, ref: str) -> None:
+    def _patch_datamodel_ref(cls, props: Any, ref: str, **_: Any) -> None:
         """Each component tags itself, so its descendants need not be searched at each level of nesting."""
         if f"__ref:{ref}" not in props.tags:
             props.tags.append(f"__ref:{ref}")
