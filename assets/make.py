@@ -46,7 +46,7 @@ def main() -> None:
     strip = Image.new("RGB", (SIZE[0], SIZE[1] * len(pictures)))
     for k, picture in enumerate(pictures):
         strip.paste(picture, (0, k * SIZE[1]))
-    palette = strip.quantize(255, Image.Quantize.FASTOCTREE)
+    palette = strip.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=3)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     first.save(HERE / "dashboard.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
