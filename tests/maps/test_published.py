@@ -1,10 +1,12 @@
 """The published model against its published numbers, and against its definition worked out slowly."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy import special
+from scipy.integrate import quad
 from threadpoolctl import threadpool_limits
 
 from knothe import BasisSpec, MapParams, OptimizationParams, QuadratureRule, TriangularMap
@@ -143,3 +145,15 @@ def test_many_rows_on_threads_give_what_few_do():
     with threadpool_limits(2):
         together = model.evaluate(rows)
     np.testing.assert_allclose(together[::100], model.evaluate(rows[::100]), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("params", [MapParams(2), MapParams(5), MapParams(10), MapParams.robust(5)])
+def test_the_first_component_is_the_integral_of_its_slope_on_and_off_its_table(params):
+    model = TriangularMap(banana(normals(500))[:, 1], params).train()
+    edges = np.linspace(-9, 9, 25)
+
+    def slope(x):
+        return np.exp(model.log_det([x])[0])
+
+    pieces = [quad(slope, a, b, epsabs=1e-11, epsrel=1e-11, limit=200)[0] for a, b in pairwise(edges)]
+    np.testing.assert_allclose(np.diff(model.evaluate(edges)[:, 0]), pieces, rtol=1e-8, atol=1e-8)

@@ -16,6 +16,7 @@ from knothe.core.parallel import each_block
 from knothe.core.stage import Stage
 from knothe.maps import roots
 from knothe.maps.basis import Features, MapBasis
+from knothe.maps.curve import Curve
 from knothe.maps.derivatives import Block, Derivatives, Nodes
 from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import TOLERANCE, Integrand
@@ -92,9 +93,7 @@ class MonotoneMap(Stage):
             features = Features(self.basis, len(block))
             for k in range(self.dim):
                 offset, weights = self._given_earlier(k, features)
-                integral, slope = Integrand(self.basis.rectifiers[k], weights).integrate(
-                    rules[k], block[:, k]
-                )
+                integral, slope = self._integrate(k, rules[k], weights, block[:, k])
                 np.add(offset, integral, out=z[rows, k])
                 np.log(slope, out=log_slopes[rows, k])
                 features.add(k, block[:, k])
@@ -160,6 +159,22 @@ class MonotoneMap(Stage):
             Integrand(rectifier, self._given_earlier(k, features)[1]).cheapest_rule(probe[:, k])
             for k, rectifier in enumerate(self.basis.rectifiers)
         ]
+
+    @cached_property
+    def _curve(self) -> Curve | None:
+        return Curve.of(self.basis.rectifiers[0], self._given_earlier(0, Features(self.basis, 1))[1])
+
+    def _integrate(self, k: int, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
+        """The rising part of component k, and its slope."""
+        rectifier = self.basis.rectifiers[k]
+        if k or rectifier.factors.order == 1 or self._curve is None:
+            return Integrand(rectifier, weights).integrate(rule, x)
+        inside = x.clip(rectifier.low, rectifier.high)
+        integral, slope = self._curve.integrate(inside)
+        integral += (x - inside) * slope
+        if len(far := np.flatnonzero(~self._curve.covers(inside))):
+            integral[far], slope[far] = Integrand(rectifier, weights[:, far]).integrate(rule, x[far])
+        return integral, slope
 
     def _given_earlier(self, k: int, features: Features) -> tuple[Array, Array]:
         """The offset and the weights a_j of component k."""
