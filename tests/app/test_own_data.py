@@ -85,3 +85,12 @@ def test_a_file_is_fitted_by_both_models_and_the_results_are_taken_away(visit):
     stranger = visit("?target=data&view=data")
     expect(stranger.message()).to_contain_text("Upload a file")
     expect(stranger.page.get_by_text("$$x$$")).to_have_count(0)
+
+
+def test_a_refusal_goes_away_once_a_download_succeeds(visit):
+    tab = visit("?target=chain&view=export")
+    for rows, refused in (("1000000", True), ("10", False)):
+        tab.control("Rows").fill(rows)
+        tab.control("Rows").blur()
+        tab.press("Download samples")
+        expect(tab.card("New samples").get_by_text("the number of samples")).to_have_count(int(refused))

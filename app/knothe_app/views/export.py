@@ -79,6 +79,7 @@ class Export(View):
         if isinstance(frame, str):
             self._problem.blocks = [("warn", frame)]
         else:
+            self._show()  # an earlier refusal no longer holds
             self._saver.hand_over(*frame)
 
     def _click(self, event: param.parameterized.Event) -> None:
