@@ -12,7 +12,7 @@ from knothe.auto.report import Report
 from knothe.auto.search import choose, search
 from knothe.auto.tails import Fence, guard_after
 from knothe.core.arrays import Array, Column, Data, Seed, column_indices, extrapolation, training_rows
-from knothe.core.splits import first_copies
+from knothe.core.splits import count_distinct
 from knothe.core.stage import Standardize
 from knothe.core.training import Step, TrainableModel
 from knothe.maps.adaptive import SEARCH_ROWS
@@ -33,7 +33,7 @@ class AutoModel(TrainableModel):
         random_state: Seed = 0,
     ) -> None:
         self._train_data, columns = training_rows(train_data)
-        distinct = np.count_nonzero(first_copies(self._train_data) == np.arange(len(self._train_data)))
+        distinct = count_distinct(self._train_data)
         if distinct < (needed := 10 + 2 * len(columns)):
             raise ValueError(
                 f"Choosing a model for {len(columns)} columns needs {needed} different rows, got {distinct}."

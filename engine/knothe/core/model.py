@@ -114,7 +114,7 @@ class Model(Stateful):
 
     def log_det(self, x: Data) -> Array:
         """log |det grad S(x)|, in the data's own units."""
-        return self.log_slopes(x).sum(axis=1)
+        return row_sums(self.log_slopes(x))
 
     def pullback_logpdf(self, x: Data) -> Array:
         """Log of the model's density."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knothe.core.arrays import Array
-from knothe.core.splits import first_copies
+from knothe.core.splits import count_distinct
 
 FEW_VALUES = 10
 LEAST_PILE = 10  # rows
@@ -22,11 +22,11 @@ class Ties:
     @classmethod
     def of(cls, rows: Array) -> "Ties":
         # A sampler that rejects a move repeats the whole row, which says nothing about its columns.
-        distinct = rows[first_copies(rows) == np.arange(len(rows))]
+        distinct = count_distinct(rows)
         steps, piles, widths = np.zeros(rows.shape[1]), [], np.zeros(rows.shape[1])
         for k, column in enumerate(rows.T):
             values, counts = np.unique(column, return_counts=True)
-            steps[k] = _step(np.diff(values), len(rows), len(distinct))
+            steps[k] = _step(np.diff(values), len(rows), distinct)
             piled = _piled(counts)
             if piled.any():
                 quartiles = np.quantile(np.repeat(values[~piled], counts[~piled]), [0.25, 0.75])

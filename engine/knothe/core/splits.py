@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from knothe.core.arrays import Array, Data, Seed, as_floats
 from knothe.core.autocorrelation import effective_sample_size, memory
 
-__all__ = ["effective_sample_size", "first_copies", "split_rows"]
+__all__ = ["count_distinct", "effective_sample_size", "first_copies", "split_rows"]
 
 _MEMORIES_IN_A_BLOCK = 10
 _BLOCKS_IN_A_PART = 5  # at least, so that every part sees the whole run
@@ -59,6 +59,10 @@ def first_copies(rows: Array) -> NDArray[np.intp]:
         return np.arange(len(rows))
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     return first[group]
+
+
+def count_distinct(rows: Array) -> int:
+    return int(np.count_nonzero(first_copies(rows) == np.arange(len(rows))))
 
 
 def _deal(blocks: int, shares: Array, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -11,7 +11,7 @@ from knothe.diagnostics.coordinates import Coordinate, describe
 from knothe.diagnostics.likelihood import Likelihood, LogDensity, score_rows
 from knothe.diagnostics.normality import Normality, check_normality
 from knothe.diagnostics.rows import Redundancy, checked_rows, unrounded
-from knothe.diagnostics.scores import normal_scores
+from knothe.diagnostics.scores import scores_of
 
 Grade = Literal["good", "slight", "poor", "untested"]
 
@@ -70,7 +70,7 @@ def verdict(
     smooth = unrounded(rows, model.bounds)
     redundancy = Redundancy.of(smooth)
     likelihood = score_rows(model, rows, redundancy, true_logpdf)
-    z = normal_scores(model, smooth)
+    z = scores_of(model, smooth)
     normality = check_normality(z, redundancy)
     draws = model.sample(_SAMPLES, random_state=0) if samples is None else np.asarray(samples, dtype=float)
     if draws.ndim != 2 or draws.shape[1] != model.dim or not len(draws):

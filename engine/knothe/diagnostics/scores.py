@@ -15,12 +15,17 @@ _FARTHEST = 1e30  # stands in for an image that overflowed, and can still be rai
 
 def normal_scores(model: Model, held_out: Data) -> Array:
     """S(x) of the `unrounded` rows, carried on to N(0, I) if the model has another reference."""
-    z = in_blocks(model.evaluate, unrounded(checked_rows(held_out, model.columns), model.bounds))
+    return scores_of(model, unrounded(checked_rows(held_out, model.columns), model.bounds))
+
+
+def scores_of(model: Model, rows: Array) -> Array:
+    """The same, of rows that are checked and unrounded already."""
+    z = in_blocks(model.evaluate, rows)
     z = np.clip(np.nan_to_num(z, nan=_FARTHEST), -_FARTHEST, _FARTHEST)
     if isinstance(model.reference, StandardNormal):
         return z
     inducing = getattr(model.reference, "model", None)
-    return normal_scores(inducing, z) if isinstance(inducing, Model) else _by_quantiles(model.reference, z)
+    return scores_of(inducing, z) if isinstance(inducing, Model) else _by_quantiles(model.reference, z)
 
 
 def _by_quantiles(reference: Reference, z: Array) -> Array:
