@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("maps", "tt_layer", "fit", "operations", "data", "dashboard", "pages", "notebook")
+BENCHMARKS = ("maps", "tt_layer", "fit", "operations", "data", "dashboard", "own_data", "pages", "notebook")
 
 for name in BENCHMARKS:
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
