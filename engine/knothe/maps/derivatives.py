@@ -1,6 +1,5 @@
 """One component on one block of rows, with its derivatives in the coefficients."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +9,7 @@ from knothe.core.arrays import Array
 from knothe.maps.layout import ComponentTerms
 from knothe.maps.quadrature import integrate_in_pieces
 from knothe.maps.rectifier import Integrand, Rectifier
-from knothe.maps.softplus import softplus_derivatives
+from knothe.maps.softplus import softplus_and_slope, softplus_bend
 
 TOLERANCE = 1e-5  # a bound for the worst row; an objective is a mean, and comes out right to about 1e-8
 FEW_ROWS = 1000
@@ -25,7 +24,7 @@ class Nodes:
         self.rule = rectifier.quick_rule(1 + 2 * (len(x) < FEW_ROWS), tolerance)
         self.piece_rule = rectifier.piece_rule(tolerance)
         self.width = x.clip(rectifier.low, rectifier.high)
-        self.slopes = rectifier.factors.slopes(self.rule.nodes * self.width)  # (order, nodes, n)
+        self.slopes = self.rule.slopes(rectifier.factors, self.width)  # (order, nodes, n)
         self.weights = self.rule.weights[:, None] * self.width
         self.weights[-1] += x - self.width  # the linear tail has the slope of the last node
 
@@ -39,22 +38,29 @@ class Block:
     nodes: Nodes = field(repr=False)
 
 
-def _rule_sums(derivatives: Sequence[Array], slopes: Array, weights: Array, second: bool) -> Array:
-    """The integral, its derivatives in the a_j and, if asked, the upper triangle of the second ones."""
-    order = len(slopes)
-    sums = np.empty((1 + order + second * order * (order + 1) // 2, weights.shape[1]))
-    np.einsum("qn,qn->n", derivatives[0], weights, out=sums[0])
-    np.einsum("jqn,qn->jn", slopes, derivatives[1] * weights, out=sums[1 : 1 + order])
-    if second:
-        bent, row = derivatives[2] * weights, 1 + order
-        for j in range(order):
-            np.einsum("jqn,qn->jn", slopes[j:], bent * slopes[j], out=sums[row : row + order - j])
-            row += order - j
+def _first_sums(values: Array, rates: Array, slopes: Array, weights: Array) -> tuple[Array, Array]:
+    """The integral and its derivatives in the a_j, from softplus and its slope at the nodes."""
+    return np.einsum("qn,qn->n", values, weights), np.einsum("jqn,qn->jn", slopes, rates * weights)
+
+
+def _pair_sums(slopes: Array, weights: Array) -> Array:
+    """Sums over the nodes of psi_j' psi_k' for j <= k, a row for each pair."""
+    order, row = len(slopes), 0
+    sums = np.empty((order * (order + 1) // 2, slopes.shape[2]))
+    for j in range(order):
+        np.einsum("jqn,qn->jn", slopes[j:], weights * slopes[j], out=sums[row : row + order - j])
+        row += order - j
     return sums
 
 
+def _sums(values: Array, rates: Array, slopes: Array, weights: Array, second: bool) -> Array:
+    total, first = _first_sums(values, rates, slopes, weights)
+    pairs = [_pair_sums(slopes, softplus_bend(rates) * weights)] if second else []
+    return np.concatenate([total[None], first, *pairs])
+
+
 def _piece_sums(rectifier: Rectifier, second: bool, t: Array, u: Array, weights: Array) -> Array:
-    return _rule_sums(softplus_derivatives(u), rectifier.factors.slopes(t), weights, second)
+    return _sums(*softplus_and_slope(u), rectifier.factors.slopes(t), weights, second)
 
 
 class Derivatives:
@@ -66,30 +72,43 @@ class Derivatives:
 
     def __init__(self, terms: ComponentTerms, block: Block, coefficients: Array, second: bool) -> None:
         self._terms, self._block, nodes = terms, block, block.nodes
-        rectifier = nodes.rectifier
-        self.weights = terms.weights(coefficients, block.rising_products)
-        u = np.einsum("jqn,jn->qn", nodes.slopes, self.weights)
-        derivatives = softplus_derivatives(u)
-        sums = _rule_sums(derivatives, nodes.slopes, nodes.weights, second)
-        if len(rough := nodes.rule.rough(u, nodes.width)):
-            integrand, width = Integrand(rectifier, self.weights), nodes.width[rough]
-            at_end = [values[-1:, rough] for values in derivatives]
-            tails = _rule_sums(at_end, nodes.slopes[:, -1:, rough], (nodes.x[rough] - width)[None], second)
-            sums[:, rough] = tails + integrate_in_pieces(
-                nodes.piece_rule,
-                integrand.argument,
-                partial(_piece_sums, rectifier, second),
-                integrand.noise,
-                rough,
-                np.zeros(len(rough)),
-                width,
-            )
-        self.z = coefficients[terms.offset] @ block.offset_products + sums[0] + rectifier.epsilon * nodes.x
-        self.slope = derivatives[0][-1] + rectifier.epsilon
-        self.z_by_weight, self._second = sums[1 : 1 + terms.order], sums[1 + terms.order :]
-        self.log_slope_by_u = derivatives[1][-1] / self.slope
-        self._bend = derivatives[2][-1]
+        rectifier, mixing = nodes.rectifier, terms.mixing(coefficients)
+        self.weights = np.dot(mixing, block.rising_products)
+        self._straight = terms.order > 1 and not mixing[1:].any()
+        if self._straight:  # as every fit is at its start, and then there is nothing to integrate
+            values, self._rates = softplus_and_slope(nodes.slopes[0, -1:] * self.weights[0])
+            self.z, self.z_by_weight = values[0] * nodes.x, rectifier.rises(nodes.x) * self._rates
+        else:
+            u = np.einsum("jqn,jn->qn", nodes.slopes, self.weights)
+            values, self._rates = softplus_and_slope(u)
+            self.z, self.z_by_weight = _first_sums(values, self._rates, nodes.slopes, nodes.weights)
+            self._rough = nodes.rule.rough(u, nodes.width)
+            if len(self._rough):
+                self._mend_rough_rows(values, second)
+        self.z += coefficients[terms.offset] @ block.offset_products
+        self.z += rectifier.epsilon * nodes.x
+        self.slope = values[-1] + rectifier.epsilon
+        self.log_slope_by_u = self._rates[-1] / self.slope
         self._end_slopes = nodes.slopes[:, -1]
+
+    def _mend_rough_rows(self, values: Array, second: bool) -> None:
+        nodes, rough = self._block.nodes, self._rough
+        integrand, width = Integrand(nodes.rectifier, self.weights[:, rough]), nodes.width[rough]
+        sums = integrate_in_pieces(
+            nodes.piece_rule,
+            integrand.argument,
+            partial(_piece_sums, nodes.rectifier, second),
+            integrand.noise,
+            np.arange(len(rough)),
+            np.zeros(len(rough)),
+            width,
+        )
+        if (tails := nodes.x[rough] - width).any():
+            at_end = values[-1:, rough], self._rates[-1:, rough], nodes.slopes[:, -1:, rough]
+            sums += _sums(*at_end, tails[None], second)
+        order = self._terms.order
+        self.z[rough], self.z_by_weight[:, rough] = sums[0], sums[1 : 1 + order]
+        self._rough_pairs = sums[1 + order :]
 
     @property
     def log_slope_by_weight(self) -> Array:
@@ -109,22 +128,38 @@ class Derivatives:
         gradient = np.empty(terms.size)
         gradient[terms.offset] = block.offset_products @ pull
         by_factor = self.by_weight(pull) @ block.rising_products.T
-        gradient[terms.rising] = by_factor[terms.factor, np.arange(len(terms.factor))]
+        gradient[terms.rising] = by_factor[terms.factor, terms.product]
         return gradient
 
     def hessian(self, pull: Array) -> tuple[Array, Array]:
         """The blocks (offset, rising) and (rising, rising). Of the latter, only the upper triangle counts."""
-        terms, products = self._terms, self._block.rising_products
-        cross = self._block.offset_products @ (self.z_by_weight[terms.factor] * products).T
-        own, row = np.zeros((len(products), len(products))), 0
-        log_slope_bend = self.log_slope_by_u**2 - self._bend / self.slope
+        terms, products = self._terms, self._block.rising_products[self._terms.product]
+        jacobian = self.z_by_weight[terms.factor]
+        jacobian *= products
+        cross = self._block.offset_products @ jacobian.T
+        own, row, bends = np.zeros((len(products), len(products))), 0, self._bends(pull)
         for j in range(terms.order):
             start, stop = terms.factor_starts[j : j + 2]
-            pairs = pull * self._second[row : row + terms.order - j]
+            pairs = bends[row : row + terms.order - j]
             row += terms.order - j
             pairs += self.z_by_weight[j] * self.z_by_weight[j:]
-            pairs += log_slope_bend * self._end_slopes[j] * self._end_slopes[j:]
             scaled = pairs[terms.factor[start:] - j]
             scaled *= products[start:]
             own[start:stop, start:] = products[start:stop] @ scaled.T
         return cross, own
+
+    def _bends(self, pull: Array) -> Array:
+        """Each row's second derivatives of pull * z - log slope in the a_j."""
+        nodes = self._block.nodes
+        if self._straight:  # Gauss-Newton, which makes as good a first step
+            return _pair_sums(nodes.slopes[:, -1:], self.log_slope_by_u[None] ** 2)
+        weights = softplus_bend(self._rates)
+        at_end = self.log_slope_by_u**2 - weights[-1] / self.slope
+        weights *= nodes.weights
+        weights *= pull
+        weights[:, self._rough] = 0
+        weights[-1] += at_end
+        bends = _pair_sums(nodes.slopes, weights)
+        if len(self._rough):
+            bends[:, self._rough] += pull[self._rough] * self._rough_pairs
+        return bends

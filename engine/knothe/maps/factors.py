@@ -42,6 +42,7 @@ class Factors:
         slopes = self._differentiate(values)
         lengths = (order + 2, order + 3) if self.sigma else (order, max(order - 1, 1))
         self._values = values[:, : order + 1]
+        self.at_zero = values[:, :1]
         self.slope_monomials = slopes[:, : lengths[0]]
         self._curvatures = self._differentiate(slopes)[:, : lengths[1]]
 

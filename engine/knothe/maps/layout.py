@@ -29,20 +29,23 @@ class ComponentTerms:
         self.column, self.size, self.order = k, len(terms), max(own)
         self.offset, self.rising = np.array(offset, dtype=np.intp), np.array(rising)
         self.offset_terms = [terms[i] for i in offset]
-        self.rising_terms = [terms[i][:-1] for i in rising]
-        self.factor = np.array([own[i] - 1 for i in rising])  # which psi_j each rising term has
+        self.rising_terms = sorted({terms[i][:-1] for i in rising}, key=_rank)
+        position = {term: row for row, term in enumerate(self.rising_terms)}
+        self.product = np.array([position[terms[i][:-1]] for i in rising])  # which of those each one has
+        self.factor = np.array([own[i] - 1 for i in rising])  # and which psi_j
         self.factor_starts = np.searchsorted(self.factor, np.arange(self.order + 1)).tolist()
         self.linear = terms.index(((k, 1),))
-        self._selector = (np.arange(self.order)[:, None] == self.factor).astype(float)
 
     def products(self, table: Array, starts: Sequence[int]) -> tuple[Array, Array]:
         """Those of its offset and of its rectifier, from a table of factors."""
         offset, rising = Products(self.offset_terms, starts, False), Products(self.rising_terms, starts, True)
         return offset.values(table), rising.values(table)
 
-    def weights(self, coefficients: Array, rising_products: Array) -> Array:
-        """The a_j, shape (order, n)."""
-        return np.dot(self._selector * coefficients[self.rising], rising_products)
+    def mixing(self, coefficients: Array) -> Array:
+        """The matrix that takes the rectifier's products to the weights a_j."""
+        matrix = np.zeros((self.order, len(self.rising_terms)))
+        matrix[self.factor, self.product] = coefficients[self.rising]
+        return matrix
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def descend(
             "at every standardised sample."
         )
     solve, memory = point.solve, deque[tuple[Array, Array]](maxlen=MEMORY[optimizer])
-    floor = point.value - RUNAWAY_GAIN
+    floor, last_gain = point.value - RUNAWAY_GAIN, np.inf
 
     def iterate(steps: int, message: str, success: bool = False, finished: bool = True) -> Iterate:
         largest = float(np.abs(point.gradient).max())
@@ -94,8 +94,9 @@ def descend(
         assert solve
         direction = -_corrected_solve(point.gradient, memory, solve)
         gain = -float(point.gradient @ direction)
-        # A Newton step this small is nearly always the last, and then its Hessian would go unused.
-        curvature = optimizer == "Newton" and (gain > 0.1 * options.gtol or point.solve is None)
+        # A step of size s leaves a gradient near s^2, and one more with the same Hessian leaves s^3.
+        nearly_there = gain**1.5 < 3 * options.gtol and (point.solve is not None or gain < 1e-3 * last_gain)
+        curvature, last_gain = optimizer == "Newton" and not nearly_there, gain
         following = _line_search(objective, point, direction, gain, curvature)
         if following is None and memory:
             memory.clear()

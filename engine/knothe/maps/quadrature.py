@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from knothe.core.arrays import Array
-from knothe.maps.factors import powers_of
+from knothe.maps.factors import Factors, powers_of
 from knothe.maps.terms import Positions
 
 CLEARANCE = 2.5  # how far u may move on the ellipse: safely less than pi
@@ -46,6 +46,16 @@ class Rule:
         scaled = powers_of(width, len(monomials))
         scaled *= monomials
         return (self.nodes ** np.arange(len(monomials))).astype(width.dtype, copy=False) @ scaled
+
+    def slopes(self, factors: Factors, width: Array) -> Array:
+        """psi_j' at those nodes, shape (order, nodes, n)."""
+        monomials = factors.slope_monomials
+        at_nodes = monomials[:, None] * self.nodes ** np.arange(monomials.shape[1])
+        slopes = np.dot(at_nodes.reshape(-1, monomials.shape[1]), powers_of(width, monomials.shape[1]))
+        slopes = slopes.reshape(factors.order, len(self.nodes), -1)
+        if factors.sigma:
+            slopes[1:] *= self.damping(width)
+        return slopes
 
     def damping(self, width: Array) -> Array:
         """exp(-t^2 / sigma) at those nodes."""

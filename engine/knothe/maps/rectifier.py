@@ -32,6 +32,10 @@ class Rectifier:
     def __call__(self, u: Array) -> Array:
         return softplus(np.array(u, dtype=float, ndmin=1)).reshape(np.shape(u)) + self.epsilon
 
+    def rises(self, x: Array) -> Array:
+        """The integral of each psi_j' from 0 to x, shape (order, n)."""
+        return self.factors.values(x, self.low, self.high) - self.factors.at_zero
+
     def coefficient_for(self, slope: float) -> float:
         """The coefficient of the linear term that gives this constant slope."""
         excess = slope - self.epsilon

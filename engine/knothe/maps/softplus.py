@@ -20,12 +20,18 @@ def softplus(u: Array) -> Array:
     return np.maximum(values, u, out=values)
 
 
-def softplus_derivatives(u: Array) -> tuple[Array, Array, Array]:
-    """Its value, and its first and second derivatives."""
-    growth = np.exp(u.clip(-RANGE - 9, RANGE))
-    total = growth + 1
-    first = np.divide(growth, total, out=growth)
-    return np.maximum(np.log(total), u), first, np.divide(first, total, out=total)
+def softplus_and_slope(u: Array) -> tuple[Array, Array]:
+    slopes = u.clip(-RANGE - 9, RANGE)
+    values = np.exp(slopes, out=slopes) + 1
+    slopes /= values
+    return np.maximum(np.log(values, out=values), u, out=values), slopes
+
+
+def softplus_bend(slopes: Array) -> Array:
+    """The second derivative, from the first."""
+    bends = 1 - slopes
+    bends *= slopes
+    return bends
 
 
 def tabulated_softplus(u: Array) -> Array:
@@ -46,7 +52,8 @@ def tabulated_softplus(u: Array) -> Array:
 @cache
 def _parabolas() -> Array:
     u = np.arange(-RANGE * STEPS, RANGE * STEPS + 1) / STEPS
-    value, first, second = softplus_derivatives(u)
+    value, first = softplus_and_slope(u)
+    second = softplus_bend(first)
     table = np.array([value - u * (first - u * second / 2), first - u * second, second / 2])
     table[:, 0], table[:, -1] = (0, 0, 0), (0, 1, 0)
     return table

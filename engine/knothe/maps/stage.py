@@ -136,9 +136,7 @@ class MonotoneMap(Stage):
             )
             pulled[:, k] = score[:, k] * local.slope + local.log_slope_by_u * u_slope
             by_offset[layout.offsets.rows[k]] += coefficients[terms.offset, None] * score[:, k]
-            shares = -coefficients[terms.rising, None] * local.by_weight(-score[:, k])[terms.factor]
-            for row, share in zip(np.arange(len(by_rising))[layout.rising.rows[k]], shares, strict=True):
-                by_rising[row] += share  # one product may serve several terms
+            by_rising[layout.rising.rows[k]] -= terms.mixing(coefficients).T @ local.by_weight(-score[:, k])
         table = features.table.reshape(-1, len(x))
         by_table = layout.offsets.products.pull_back(table, by_offset)
         by_table += layout.rising.products.pull_back(table, by_rising)
@@ -180,7 +178,7 @@ class MonotoneMap(Stage):
         """The offset and the weights a_j of component k."""
         terms, coefficients = self.basis.layout.components[k], self.coefficients[k]
         offset_products, rising_products = features.of_component(k)
-        return coefficients[terms.offset] @ offset_products, terms.weights(coefficients, rising_products)
+        return coefficients[terms.offset] @ offset_products, np.dot(terms.mixing(coefficients), rising_products)
 
     def _each_block(self, work: Callable[[slice], None], count: int) -> None:
         each_block(work, count, self.basis.block_rows)
