@@ -136,7 +136,8 @@ def test_the_reported_objective_is_that_of_the_fitted_map(order):
 @pytest.mark.parametrize("function", [softplus, tabulated_softplus])
 def test_softplus_is_right_on_any_processor(function):
     u = np.append(np.random.default_rng(0).uniform(-50, 50, 100_000), [-1e300, -36, 0, 36, 1e150])
-    np.testing.assert_allclose(function(u), np.logaddexp(0, u), rtol=1e-14, atol=1e-12)
+    for part in (u, u[:-5], 15 * u[:-5]):
+        np.testing.assert_allclose(function(part.copy()), np.logaddexp(0, part), rtol=1e-14, atol=1e-12)
 
 
 def test_many_rows_on_threads_give_what_few_do():

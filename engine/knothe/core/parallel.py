@@ -73,11 +73,12 @@ def map_threads(
         return _mapped(work, items, threads if worthwhile else 1)
 
 
-def each_block(work: Callable[[slice], None], count: int, most: int) -> None:
+def each_block(work: Callable[[slice], None], count: int, most: int, jobs_a_row: int = 1) -> None:
     """Call `work` on blocks of at most `most` rows. Threads get longer ones, and so wait less."""
     with serial_blas() as allowed:
-        threads = max(min(allowed, count // THREAD_ROWS), 1)
-        _mapped(work, row_blocks(count, min(most, BLOCK_ROWS * min(threads, 2)), threads), threads)
+        threads = max(min(allowed, count * jobs_a_row // THREAD_ROWS), 1)
+        rows = min(most, BLOCK_ROWS * min(threads, 2) * min(jobs_a_row, 2) // jobs_a_row)
+        _mapped(work, row_blocks(count, rows, threads), threads)
 
 
 def _mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from knothe.maps.factors import damped_range, factors_of
 from knothe.maps.layout import Layout, layout_of
 from knothe.maps.params import MapParams, QuadratureRule
 from knothe.maps.rectifier import Rectifier
-from knothe.maps.terms import Indices, checked_indices
+from knothe.maps.terms import Indices, Positions, checked_indices
 
 BLOCK_CELLS = 7_000_000
 MAX_MAP_TERMS = 200_000
+_EVEN_POINTS = np.linspace(0, 1, 17)
+
+Columns: TypeAlias = int | slice | Positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +97,7 @@ class MapBasis(Stateful):
 
     def rectifier(self, k: int, order: int) -> Rectifier:
         factors = factors_of(check_count("The order", order, 1, MAX_ORDER), self.sigma)
-        return Rectifier(factors, self.epsilon, *self._range(0, k), self.quadrature.num_points)
+        return Rectifier(factors, self.epsilon, *self.range(0, k), self.quadrature.num_points)
 
     def identity(self) -> tuple[Array, ...]:
         blocks = tuple(np.zeros(terms.size) for terms in self.layout.components)
@@ -101,78 +105,85 @@ class MapBasis(Stateful):
             block[terms.linear] = rectifier.coefficient_for(1.0)
         return blocks
 
-    def factor_values(self, k: int, order: int, x: Array, own: bool = False) -> Array:
-        return factors_of(order, self.sigma).values(x, *self._range(0 if own else 1, k))
+    def factor_values(self, k: Columns, order: int, x: Array, own: bool = False) -> Array:
+        return factors_of(order, self.sigma).values(x, *self.range(0 if own else 1, k))
 
-    def tabulate(self, k: int, x: Array, out: Array) -> None:
-        """Fill `out`, shape (2, order, n), with the factors of column k, as it is and clamped."""
+    def tabulate(self, k: Columns, x: Array, out: Array) -> None:
+        """Fill `out`, shape (halves, order, *x.shape), with the factors of x as it is, and clamped."""
         order = out.shape[1]
         out[:] = self.factor_values(k, order, x)
         if self.edges is not None:
             clamped = self.clamp(k, x)
-            if len(moved := np.flatnonzero(clamped != x)):
-                out[1][:, moved] = self.factor_values(k, order, clamped[moved])
+            if (moved := clamped != x).any():
+                rows = np.flatnonzero(np.atleast_2d(moved).any(axis=0))
+                out[1][..., rows] = self.factor_values(k, order, clamped[..., rows])
 
-    def factor_sizes(self, k: int, order: int) -> Array:
-        """The mean square of 1, psi_1, ..., over the training range of column k, and at least 1."""
-        values = self.factor_values(k, order, np.linspace(*self._range(2, k), 17))
-        return np.append(1, np.maximum((values**2).mean(axis=1), 1))
+    def factor_sizes(self, order: int) -> Array:
+        """The mean square of 1, psi_1, ..., over each column's range, and at least 1. A row a column."""
+        low, high = self.range(2, slice(None))
+        values = self.factor_values(slice(None), order, low + (high - low) * _EVEN_POINTS)
+        sizes = np.ones((self.dim, order + 1))
+        sizes[:, 1:] = np.maximum(np.einsum("jkn,jkn->kj", values, values) / len(_EVEN_POINTS), 1)
+        return sizes
 
     def factor_slopes(self, k: int, order: int, x: Array) -> Array:
-        return factors_of(order, self.sigma).slopes(x.clip(*self._range(1, k)))
+        return factors_of(order, self.sigma).slopes(x.clip(*self.range(1, k)))
 
-    def clamp(self, k: int, x: Array) -> Array:
-        return x if self.edges is None else x.clip(*self._range(2, k))
+    def clamp(self, k: Columns, x: Array) -> Array:
+        return x if self.edges is None else x.clip(*self.range(2, k))
 
-    def _range(self, which: int, k: int) -> tuple[float, float]:
-        if self.edges is not None:
-            return float(self.edges[which, 0, k]), float(self.edges[which, 1, k])
-        assert self.sigma
-        return -damped_range(self.sigma), damped_range(self.sigma)
+    def range(self, which: int, k: Columns) -> tuple[Any, Any]:
+        """Numbers for one column. For several, they broadcast against shape (columns, n)."""
+        if self.edges is None:
+            assert self.sigma
+            return -damped_range(self.sigma), damped_range(self.sigma)
+        low, high = self.edges[which][:, k]
+        return (float(low), float(high)) if isinstance(k, int) else (low[:, None], high[:, None])
+
+    def empty_table(self, count: int) -> Array:
+        table = np.empty((1 if self.edges is None else 2, self.layout.starts[-1], count))
+        table[:, 0] = 1
+        return table
 
 
 class Features:
-    """The products of factors on one block of rows. Columns arrive one by one, as an inverse finds them."""
+    """The products of factors on one block of rows. For an inverse, columns arrive one by one."""
 
     def __init__(self, basis: MapBasis, count: int) -> None:
         self._basis, layout = basis, basis.layout
-        self.table = np.empty((2, layout.starts[-1], count))
+        self.table = basis.empty_table(count)
         self.offsets = np.empty((len(layout.offsets.products), count))
         self.rising = np.empty((len(layout.rising.products), count))
-        self.table[:, 0] = 1
-        self._multiply(0)
+        self.offsets[: layout.offsets.known[0]] = self.rising[: layout.rising.known[0]] = 1
 
     @classmethod
     def of(cls, basis: MapBasis, rows: Array) -> "Features":
         features = cls(basis, len(rows))
-        for k in range(basis.dim):
-            features.add(k, rows[:, k])
+        for columns in basis.layout.runs:
+            features.add(columns, rows.T[columns])
         return features
 
-    def add(self, k: int, x: Array) -> None:
-        basis, layout = self._basis, self._basis.layout
-        if not layout.degrees[k]:
+    def add(self, columns: slice, x: Array) -> None:
+        """The next columns, all of one degree. x has shape (columns, n)."""
+        basis, layout, (halves, _, count) = self._basis, self._basis.layout, self.table.shape
+        if not (degree := layout.degrees[columns.start]):
             return
-        basis.tabulate(k, x, self.table[:, layout.starts[k] : layout.starts[k + 1]])
-        self._multiply(k + 1)
+        own = self.table[:, layout.starts[columns.start] : layout.starts[columns.stop]]
+        basis.tabulate(columns, x, own.reshape(halves, -1, degree, count).swapaxes(1, 2))
+        for shared, out in ((layout.offsets, self.offsets), (layout.rising, self.rising)):
+            fresh = slice(shared.known[columns.start], shared.known[columns.stop])
+            shared.products.values(self.table.reshape(-1, count), fresh, out[fresh])
 
     def of_component(self, k: int) -> tuple[Array, Array]:
         """The products in its offset and in its rectifier, each of shape (terms, n)."""
         layout = self._basis.layout
         return self.offsets[layout.offsets.rows[k]], self.rising[layout.rising.rows[k]]
 
-    def _multiply(self, k: int) -> None:
-        layout = self._basis.layout
-        table = self.table.reshape(-1, self.table.shape[2])
-        for shared, out in ((layout.offsets, self.offsets), (layout.rising, self.rising)):
-            shared.products.values(table, shared.fresh[k], out[shared.fresh[k]])
-
 
 def lone_products(basis: MapBasis, k: int, rows: Array) -> tuple[Array, Array]:
     """`Features.of(basis, rows).of_component(k)`, at the cost of that component alone."""
     terms, starts = basis.layout.components[k], basis.layout.starts
-    table = np.empty((2, starts[-1], len(rows)))
-    table[:, 0] = 1
+    table = basis.empty_table(len(rows))
     for j in np.flatnonzero(basis.index_sets[k][:, :k].any(axis=0)).tolist():
         basis.tabulate(j, rows[:, j], table[:, starts[j] : starts[j + 1]])
     return terms.products(table.reshape(-1, len(rows)), starts)

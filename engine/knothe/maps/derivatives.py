@@ -7,7 +7,6 @@ import numpy as np
 
 from knothe.core.arrays import Array
 from knothe.maps.layout import ComponentTerms
-from knothe.maps.quadrature import integrate_in_pieces
 from knothe.maps.rectifier import Integrand, Rectifier
 from knothe.maps.softplus import softplus_and_slope, softplus_bend
 
@@ -24,7 +23,7 @@ class Nodes:
         self.rule = rectifier.quick_rule(1 + 2 * (len(x) < FEW_ROWS), tolerance)
         self.piece_rule = rectifier.piece_rule(tolerance)
         self.width = x.clip(rectifier.low, rectifier.high)
-        self.slopes = self.rule.slopes(rectifier.factors, self.width)  # (order, nodes, n)
+        self.slopes = self.rule.slopes(self.width)  # (order, nodes, n)
         self.weights = self.rule.weights[:, None] * self.width
         self.weights[-1] += x - self.width  # the linear tail has the slope of the last node
 
@@ -94,14 +93,8 @@ class Derivatives:
     def _mend_rough_rows(self, values: Array, second: bool) -> None:
         nodes, rough = self._block.nodes, self._rough
         integrand, width = Integrand(nodes.rectifier, self.weights[:, rough]), nodes.width[rough]
-        sums = integrate_in_pieces(
-            nodes.piece_rule,
-            integrand.argument,
-            partial(_piece_sums, nodes.rectifier, second),
-            integrand.noise,
-            np.arange(len(rough)),
-            np.zeros(len(rough)),
-            width,
+        sums = integrand.in_pieces(
+            nodes.piece_rule, partial(_piece_sums, nodes.rectifier, second), width, width
         )
         if (tails := nodes.x[rough] - width).any():
             at_end = values[-1:, rough], self._rates[-1:, rough], nodes.slopes[:, -1:, rough]

@@ -46,15 +46,14 @@ class Factors:
         self.slope_monomials = slopes[:, : lengths[0]]
         self._curvatures = self._differentiate(slopes)[:, : lengths[1]]
 
-    def values(self, x: Array, low: float, high: float) -> Array:
-        """psi_j(x), continued linearly outside [low, high]. Shape (order, n)."""
-        inside = x.clip(low, high)
+    def values(self, x: Array, low: Array | float, high: Array | float) -> Array:
+        """psi_j(x), continued linearly outside [low, high]. Shape (order, *x.shape)."""
+        inside, flat = x.clip(low, high).reshape(-1), x.reshape(-1)
         values = self._tabulate(self._values, inside)
-        outside = np.flatnonzero(inside != x)
-        if len(outside):
+        if len(outside := (inside != flat).nonzero()[0]):
             ends = inside[outside]
-            values[:, outside] += self.slopes(ends) * (x[outside].clip(-FARTHEST, FARTHEST) - ends)
-        return values
+            values[:, outside] += self.slopes(ends) * (flat[outside].clip(-FARTHEST, FARTHEST) - ends)
+        return values.reshape(self.order, *x.shape)
 
     def slopes(self, t: Array) -> Array:
         """psi_j'(t), shape (order, *t.shape)."""

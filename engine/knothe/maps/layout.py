@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -53,21 +53,31 @@ class SharedTerms:
     """The distinct products that all components need for one part, and each component's rows of them."""
 
     products: Products
-    fresh: list[slice]  # for each k, the products whose last coordinate is k - 1
+    known: list[int]  # for each k, how many of them the first k coordinates determine
     rows: list[Positions | slice]
 
     @classmethod
     def of(cls, needs: Sequence[Sequence[Term]], starts: Sequence[int], in_rectifier: bool) -> "SharedTerms":
         terms = sorted({term for need in needs for term in need}, key=_rank)
         position = {term: i for i, term in enumerate(terms)}
-        edges = np.searchsorted([_rank(term)[0] for term in terms], np.arange(-1, len(needs))).tolist()
-        rows = [[position[term] for term in need] for need in needs]
+        known = np.searchsorted([_rank(term)[0] for term in terms], np.arange(len(needs) + 1)).tolist()
         return cls(
             Products(terms, starts, in_rectifier),
-            [slice(edges[k], edges[k + 1]) for k in range(len(needs))],
-            # A total-order offset uses the leading products, and a slice is not copied.
-            [slice(len(own)) if own == list(range(len(own))) else np.array(own) for own in rows],
+            known,
+            [selection([position[term] for term in need]) for need in needs],
         )
+
+    def union(self, components: Sequence[int]) -> Positions | slice:
+        used = np.zeros(len(self.products), dtype=bool)
+        for k in components:
+            used[self.rows[k]] = True
+        return selection(np.flatnonzero(used).tolist())
+
+
+def selection(rows: list[int], start: int = 0) -> Positions | slice:
+    """A slice if the rows run on from `start`, as they do at a total order, since a slice is not copied."""
+    stop = start + len(rows)
+    return slice(start, stop) if rows == list(range(start, stop)) else np.array(rows)
 
 
 class Layout:
@@ -78,6 +88,8 @@ class Layout:
             degrees[:k] = np.maximum(degrees[:k], indices[:, :k].max(axis=0))
         self.degrees: list[int] = degrees.tolist()  # of each coordinate, as later components read it
         self.starts = list(accumulate(self.degrees, initial=1))
+        changes = [0, *(np.flatnonzero(np.diff(degrees)) + 1).tolist(), len(degrees)]
+        self.runs = [slice(*ends) for ends in pairwise(changes)]  # of columns with one degree
         self.offsets = SharedTerms.of([terms.offset_terms for terms in self.components], self.starts, False)
         self.rising = SharedTerms.of([terms.rising_terms for terms in self.components], self.starts, True)
         self.width = 2 * self.starts[-1] + len(self.offsets.products) + len(self.rising.products)

@@ -9,6 +9,7 @@ hide between the nodes. Rows that fail it are halved until they pass.
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -21,22 +22,31 @@ CLEARANCE = 2.5  # how far u may move on the ellipse: safely less than pi
 MAX_DEPTH = 45
 MAX_PIECES = 4096  # at a time, which bounds the memory
 
+Sums: TypeAlias = Callable[
+    [Array, Array, Array], Array
+]  # (t, u, a column of weights) to a row for each integrand
+
 
 class Rule:
     """Nodes and weights on [0, 1]. A Radau rule's last node is 1, which gives the slope there for free."""
 
-    def __init__(self, count: int, radau: bool, tolerance: float, sigma: float | None) -> None:
+    def __init__(self, count: int, radau: bool, tolerance: float, factors: Factors) -> None:
+        sigma = factors.sigma
         if radau:
             nodes = np.append(legendre.legroots([0] * (count - 1) + [1, -1]).real[:-1], 1.0)
         else:
             nodes = legendre.leggauss(count)[0]
-        self.to_legendre = np.linalg.inv(legendre.legvander(nodes, count - 1))
-        self.nodes, self.weights = (nodes[:, None] + 1) / 2, self.to_legendre[0]
+        to_legendre = np.linalg.inv(legendre.legvander(nodes, count - 1))
+        self.nodes, self.weights = (nodes[:, None] + 1) / 2, to_legendre[0]
+        self._to_legendre = (
+            to_legendre if sigma else to_legendre[: factors.order]
+        )  # an undamped u has no more
         rho = tolerance ** (-1 / (2 * count - radau))
-        self._growth = np.append(0, rho ** np.arange(1, count))
+        self._growth = np.append(0, rho ** np.arange(1, len(self._to_legendre)))
         # Over a longer stretch the damping has more detail than the nodes can show.
         self._widest = np.sqrt(sigma) * min(4 / rho, 0.75 if radau else np.inf) if sigma else None
-        self._sigma = sigma
+        self._factors = factors
+        self._powers = self.nodes ** np.arange(factors.slope_monomials.shape[1])
         # Far from zero, softplus is u or 0, and u may move further. A damped u is no polynomial, so there
         # the error grows with u, which only a tolerance near rounding can afford.
         self._leeway = 0.0 if sigma and radau else 0.7
@@ -45,13 +55,13 @@ class Rule:
         """Each row's polynomial at the nodes of [0, width], by one matrix product."""
         scaled = powers_of(width, len(monomials))
         scaled *= monomials
-        return (self.nodes ** np.arange(len(monomials))).astype(width.dtype, copy=False) @ scaled
+        return self._powers.astype(width.dtype, copy=False) @ scaled
 
-    def slopes(self, factors: Factors, width: Array) -> Array:
+    def slopes(self, width: Array) -> Array:
         """psi_j' at those nodes, shape (order, nodes, n)."""
-        monomials = factors.slope_monomials
-        at_nodes = monomials[:, None] * self.nodes ** np.arange(monomials.shape[1])
-        slopes = np.dot(at_nodes.reshape(-1, monomials.shape[1]), powers_of(width, monomials.shape[1]))
+        factors, count = self._factors, self._powers.shape[1]
+        at_nodes = factors.slope_monomials[:, None] * self._powers
+        slopes = np.dot(at_nodes.reshape(-1, count), powers_of(width, count))
         slopes = slopes.reshape(factors.order, len(self.nodes), -1)
         if factors.sigma:
             slopes[1:] *= self.damping(width)
@@ -59,13 +69,13 @@ class Rule:
 
     def damping(self, width: Array) -> Array:
         """exp(-t^2 / sigma) at those nodes."""
-        assert self._sigma
-        exponent = (self.nodes**2 / -self._sigma).astype(width.dtype) * (width * width)
+        assert self._factors.sigma
+        exponent = (self.nodes**2 / -self._factors.sigma).astype(width.dtype) * (width * width)
         return np.exp(exponent, out=exponent)
 
     def rough(self, u: Array, width: Array, noise: Array | float = 0.0) -> Positions:
         """The columns of u, shape (nodes, n), that the rule cannot be trusted with."""
-        sizes, allowed = self.to_legendre @ u, CLEARANCE + noise
+        sizes, allowed = self._to_legendre @ u, CLEARANCE + noise
         np.abs(sizes, out=sizes)
         fails = self._growth @ sizes > (
             np.maximum(allowed, self._leeway * sizes[0]) if self._leeway else allowed
@@ -76,14 +86,14 @@ class Rule:
 
 
 @lru_cache(maxsize=512)
-def rule_of(count: int, radau: bool, tolerance: float, sigma: float | None) -> Rule:
-    return Rule(count, radau, tolerance, sigma)
+def rule_of(count: int, radau: bool, tolerance: float, factors: Factors) -> Rule:
+    return Rule(count, radau, tolerance, factors)
 
 
 def integrate_in_pieces(
     rule: Rule,
     argument: Callable[[Array, Positions], Array],
-    sums: Callable[[Array, Array, Array], Array],
+    sums: Sums,
     noise: Array,
     rows: Positions,
     start: Array,
@@ -92,8 +102,7 @@ def integrate_in_pieces(
 ) -> Array:
     """Integrals over [start, start + width] for each of `rows`, shape (integrals, rows).
 
-    `argument(t, rows)` is u, `sums(t, u, weights)` applies the rule to each integrand, and `noise` is
-    the rounding error that the test must allow each row.
+    `argument(t, rows)` is u, and `noise` is the rounding error that the test must allow each row.
     """
 
     def deeper(rows: Positions, start: Array, width: Array, depth: int) -> Array:
@@ -105,14 +114,12 @@ def integrate_in_pieces(
     t = rule.nodes * width + start
     u = argument(t, rows)
     rough = rule.rough(u, width, noise[rows])
-    weights = rule.weights[:, None]
-    if not len(rough) or depth == MAX_DEPTH:
-        return sums(t, u, weights * width)
-    smooth = np.delete(np.arange(len(rows)), rough)
-    settled = sums(t[:, smooth], u[:, smooth], weights * width[smooth])
-    start, half = start[rough], width[rough] / 2
-    halves = deeper(np.tile(rows[rough], 2), np.append(start, start + half), np.tile(half, 2), depth + 1)
-    totals = np.empty((len(settled), len(rows)))
-    totals[:, smooth] = settled
-    totals[:, rough] = halves[:, : len(rough)] + halves[:, len(rough) :]
+    totals = sums(t, u, rule.weights[:, None])
+    totals *= width
+    if len(rough) and depth < MAX_DEPTH:
+        twice = rough.repeat(2)
+        start, half = start[twice], width[twice] / 2
+        start[1::2] += half[1::2]
+        halves = deeper(rows[twice], start, half, depth + 1)
+        totals[:, rough] = halves[:, ::2] + halves[:, 1::2]
     return totals

@@ -10,13 +10,13 @@ import numpy as np
 
 from knothe.core.arrays import Array
 from knothe.maps.factors import Factors
-from knothe.maps.quadrature import Rule, integrate_in_pieces, rule_of
+from knothe.maps.quadrature import Rule, Sums, integrate_in_pieces, rule_of
 from knothe.maps.softplus import quickest_softplus, softplus
 from knothe.maps.terms import Positions
 
 TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
 SPARE_NODES = (0, 1, 2, 3, 5, 8, 12)
-PIECE_COST = 70  # of a hard row, in nodes of the quick rule
+PIECE_COST = 30  # of a hard row, in nodes of the quick rule
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Rectifier:
     def quick_rule(self, spare: int, tolerance: float = TOLERANCE) -> Rule:
         """The rule that each row tries first. With no nodes to spare, it has just enough to see all of u."""
         order, sigma = self.factors.order, self.factors.sigma
-        return rule_of(1 if order == 1 else order + bool(sigma) + spare, True, tolerance, sigma)
+        return rule_of(1 if order == 1 else order + bool(sigma) + spare, True, tolerance, self.factors)
 
     def piece_rule(self, tolerance: float = TOLERANCE) -> Rule:
         """On a hard row the slope may fall to epsilon, and the error must be small beside that."""
         count = max(self.piece_nodes, self.factors.order + 6)
-        return rule_of(count, False, max(tolerance * self.epsilon / 10, tolerance**1.65), self.factors.sigma)
+        return rule_of(count, False, max(tolerance * self.epsilon / 10, tolerance**1.65), self.factors)
 
 
 class Integrand:
@@ -65,7 +65,7 @@ class Integrand:
         """u at t, shape (nodes, rows)."""
         factors = self.rectifier.factors
         if factors.order == 1:
-            return np.broadcast_to(self._constant[rows], t.shape)
+            return np.full(t.shape, self._constant[rows])
         lowest, *middle, highest = self._polynomial[:, rows]
         u = highest * t
         for coefficient in reversed(middle):
@@ -81,44 +81,53 @@ class Integrand:
         """u'(t), with one t a row."""
         return np.einsum("jn,jn->n", self.weights, self.rectifier.factors.curvatures(t))
 
-    @property
-    def noise(self) -> Array:
-        """Rounding in u, as the smoothness test magnifies it."""
-        return 1e-8 * np.abs(self._constant)
-
-    def cheapest_rule(self, end: Array) -> Rule:
+    def cheapest_rule(self, width: Array) -> Rule:
         """The quick rule that costs least on rows like these, counting those that it leaves to be cut up."""
-        width, best = end.clip(self.rectifier.low, self.rectifier.high), (np.inf, 0)
+        best = (np.inf, 0)
         for spare in SPARE_NODES[bool(self.rectifier.factors.sigma) :]:
             if spare >= best[0]:
                 break
             rule = self.rectifier.quick_rule(spare)
             best = min(
                 best,
-                (spare + PIECE_COST * len(rule.rough(self._from_zero(rule, width), width)) / len(end), spare),
+                (
+                    spare + PIECE_COST * len(rule.rough(self._from_zero(rule, width), width)) / len(width),
+                    spare,
+                ),
             )
         return self.rectifier.quick_rule(best[1])
 
     def integrate(self, rule: Rule, end: Array, start: Array | None = None) -> tuple[Array, Array]:
         """The integral of g(u) from `start` (0 by default) to `end`, and g(u) at `end`."""
+        inner_end = end.clip(self.rectifier.low, self.rectifier.high)
+        inner_start, beyond = None, end - inner_end
+        if start is not None:
+            inner_start = start.clip(self.rectifier.low, self.rectifier.high)
+            beyond = (end - start) - (inner_end - inner_start)
+        total, slope = self.within_range(rule, inner_end, inner_start)
+        total += beyond * slope
+        return total, slope
+
+    def within_range(self, rule: Rule, end: Array, start: Array | None = None) -> tuple[Array, Array]:
+        """`integrate`, for ends that lie in the rectifier's range."""
         rectifier = self.rectifier
-        inner_end = end.clip(rectifier.low, rectifier.high)
         if start is None:
-            width, length = inner_end, end
-            u = self._from_zero(rule, width)
+            width, u = end, self._from_zero(rule, end)
         else:
-            width, length = inner_end - start.clip(rectifier.low, rectifier.high), end - start
-            u = self.argument((rule.nodes - 1) * width + inner_end)
-        values = quickest_softplus(u)
-        total, slope = (rule.weights @ values) * width, values[-1]
-        if len(rough := rule.rough(u, width)):
-            ends, widths = inner_end[rough], width[rough]
-            pieces = rectifier.piece_rule(), self.argument, _softplus_sum, self.noise
-            total[rough] = integrate_in_pieces(*pieces, rough, ends - widths, widths)[0]
-            slope[rough] = softplus(self.argument(ends[None], rough))[0]
-        total += (length - width) * slope
-        total += rectifier.epsilon * length
-        return total, slope + rectifier.epsilon
+            width = end - start
+            u = self.argument((rule.nodes - 1) * width + end)
+        rough, values = rule.rough(u, width), quickest_softplus(u)
+        total, slope = rule.weights @ values, values[-1] + rectifier.epsilon
+        total += rectifier.epsilon
+        total *= width
+        if len(rough):
+            hard = Integrand(rectifier, self.weights[:, rough])
+            total[rough] = hard.in_pieces(rectifier.piece_rule(), self._sum, end[rough], width[rough])[0]
+        return total, slope
+
+    def in_pieces(self, rule: Rule, sums: Sums, end: Array, width: Array) -> Array:
+        noise = 1e-8 * np.abs(self._constant)  # rounding in u, as the smoothness test magnifies it
+        return integrate_in_pieces(rule, self.argument, sums, noise, np.arange(len(end)), end - width, width)
 
     def estimate(self, rule: Rule, end: Array) -> tuple[Array, Array]:
         """The same from 0, with no check on the error, and in the precision of `end`."""
@@ -129,13 +138,12 @@ class Integrand:
 
     def _from_zero(self, rule: Rule, width: Array) -> Array:
         if self.rectifier.factors.order == 1:
-            return self._constant[None]
+            return self._constant[None].copy()
         u = rule.polynomial(self._polynomial, width)
         if self.rectifier.factors.sigma:
             u *= rule.damping(width)
         u += self._constant
         return u
 
-
-def _softplus_sum(t: Array, u: Array, weights: Array) -> Array:
-    return np.einsum("qn,qn->n", softplus(u), weights)[None]
+    def _sum(self, t: Array, u: Array, weights: Array) -> Array:
+        return weights.T @ softplus(u) + self.rectifier.epsilon

@@ -23,7 +23,7 @@ class Ridge:
         self._least, self._count = strength / count, count
         self._sizes = None
         if strength and basis.edges is not None:
-            self._sizes = np.array([basis.factor_sizes(k, order) for k in range(basis.dim)])
+            self._sizes = basis.factor_sizes(order)
 
     def weights(self, indices: Indices) -> Array:
         if self._sizes is None:

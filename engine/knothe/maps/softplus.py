@@ -8,16 +8,23 @@ from numpy.lib.introspect import opt_func_info
 from knothe.core.arrays import Array
 
 RANGE = 36  # past it, softplus(u) is 0 or u to rounding
+SAFE = 80  # up to here exp stays in range, in single precision too
 STEPS = 2048  # of the table, in a unit of u
 _ROUNDER = 1.5 * 2.0**52 / STEPS  # adding this leaves round(u * STEPS) in the last bits of the sum
 
 
 def softplus(u: Array) -> Array:
-    values = u.clip(-RANGE - 9, RANGE)
-    np.exp(values, out=values)
-    values += 1
-    np.log(values, out=values)  # log1p costs twice as much, for digits that the floor hides
+    """May overwrite u."""
+    if u.min(initial=0) > -SAFE and u.max(initial=0) < SAFE:
+        return _unguarded_softplus(u)
+    values = _unguarded_softplus(u.clip(-RANGE - 9, RANGE))
     return np.maximum(values, u, out=values)
+
+
+def _unguarded_softplus(u: Array) -> Array:
+    np.exp(u, out=u)
+    u += 1
+    return np.log(u, out=u)  # log1p costs more, for digits that the floor hides
 
 
 def softplus_and_slope(u: Array) -> tuple[Array, Array]:

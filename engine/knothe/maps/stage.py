@@ -5,7 +5,7 @@
 Baptista, Marzouk and Zahm, "On the representation and learning of monotone triangular transport maps".
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from knothe.core.parallel import each_block
 from knothe.core.stage import Stage
 from knothe.maps import roots
 from knothe.maps.basis import Features, MapBasis
-from knothe.maps.curve import Curve
+from knothe.maps.batch import Batch, batches_of
 from knothe.maps.derivatives import Block, Derivatives, Nodes
 from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import TOLERANCE, Integrand
@@ -85,33 +85,30 @@ class MonotoneMap(Stage):
         return arrays
 
     def forward(self, x: Array) -> tuple[Array, Array]:
-        x, rules = np.asfortranarray(x), self._rules
+        x, batches = np.asfortranarray(x), self._batches
         z, log_slopes = np.empty(x.shape, order="F"), np.empty(x.shape, order="F")
 
         def work(rows: slice) -> None:
-            block = x[rows]
-            features = Features(self.basis, len(block))
-            for k in range(self.dim):
-                offset, weights = self._given_earlier(k, features)
-                integral, slope = self._integrate(k, rules[k], weights, block[:, k])
-                np.add(offset, integral, out=z[rows, k])
-                np.log(slope, out=log_slopes[rows, k])
-                features.add(k, block[:, k])
+            features = Features.of(self.basis, x[rows])
+            for batch, rule in batches:
+                own = batch.columns, rows
+                z.T[own], slopes = batch.evaluate(rule, features, x.T[own])
+                log_slopes.T[own] = np.log(slopes, out=slopes)
 
-        self._each_block(work, len(x))
+        each_block(work, len(x), self.basis.block_rows, max(len(batch.members) for batch, _ in batches))
         return z, log_slopes
 
     def inverse(self, z: Array) -> Array:
-        x, rules = np.empty(z.shape, order="F"), self._rules
+        x, singles = np.empty(z.shape, order="F"), self._singles
 
         def work(rows: slice) -> None:
             features = Features(self.basis, rows.stop - rows.start)
-            for k in range(self.dim):
-                offset, weights = self._given_earlier(k, features)
-                x[rows, k] = roots.solve(self.basis.rectifiers[k], rules[k], weights, z[rows, k] - offset)
-                features.add(k, x[rows, k])
+            for k, (single, rule) in enumerate(singles):
+                rise = z[rows, k] - single.offsets(features)[0]
+                x[rows, k] = roots.solve(self.basis.rectifiers[k], rule, single.weights(features), rise)
+                features.add(slice(k, k + 1), x[None, rows, k])
 
-        self._each_block(work, len(z))
+        each_block(work, len(z), self.basis.block_rows)
         return x
 
     def pull_score(self, x: Array, score: Array) -> Array:
@@ -120,7 +117,7 @@ class MonotoneMap(Stage):
         def work(rows: slice) -> None:
             pulled[rows] = self._pull_block(np.asfortranarray(x[rows]), score[rows])
 
-        self._each_block(work, len(x))
+        each_block(work, len(x), self.basis.block_rows)
         return pulled
 
     def _pull_block(self, x: Array, score: Array) -> Array:
@@ -140,45 +137,26 @@ class MonotoneMap(Stage):
         table = features.table.reshape(-1, len(x))
         by_table = layout.offsets.products.pull_back(table, by_offset)
         by_table += layout.rising.products.pull_back(table, by_rising)
-        by_plain, by_clamped = by_table.reshape(features.table.shape)
+        by_table = by_table.reshape(features.table.shape)
         for k, order in enumerate(layout.degrees):
             if order:
-                own, free = slice(*layout.starts[k : k + 2]), basis.clamp(k, x[:, k]) == x[:, k]
-                by_factor = by_plain[own] + by_clamped[own] * free
-                pulled[:, k] += np.einsum("jn,jn->n", by_factor, basis.factor_slopes(k, order, x[:, k]))
+                by_factor = by_table[:, layout.starts[k] : layout.starts[k + 1]]
+                by_factor[1:] *= basis.clamp(k, x[:, k]) == x[:, k]
+                pulled[:, k] += np.einsum("hjn,jn->n", by_factor, basis.factor_slopes(k, order, x[:, k]))
         return pulled
 
     @cached_property
-    def _rules(self) -> list[Rule]:
-        """Chosen on fixed rows, so that no row's result depends on which others come with it."""
+    def _batches(self) -> list[tuple[Batch, Rule]]:
+        """Rules are chosen on fixed rows, so that no row's result depends on which others come with it."""
         probe = np.random.default_rng(0).standard_normal((PROBE_ROWS, self.dim))
         features = Features.of(self.basis, probe)
         return [
-            Integrand(rectifier, self._given_earlier(k, features)[1]).cheapest_rule(probe[:, k])
-            for k, rectifier in enumerate(self.basis.rectifiers)
+            (batch, batch.cheapest_rule(features, probe.T[batch.columns]))
+            for batch in batches_of(self.basis, self.coefficients)
         ]
 
     @cached_property
-    def _curve(self) -> Curve | None:
-        return Curve.of(self.basis.rectifiers[0], self._given_earlier(0, Features(self.basis, 1))[1])
-
-    def _integrate(self, k: int, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
-        """The rising part of component k, and its slope."""
-        rectifier = self.basis.rectifiers[k]
-        if k or rectifier.factors.order == 1 or self._curve is None:
-            return Integrand(rectifier, weights).integrate(rule, x)
-        inside = x.clip(rectifier.low, rectifier.high)
-        integral, slope = self._curve.integrate(inside)
-        integral += (x - inside) * slope
-        if len(far := np.flatnonzero(~self._curve.covers(inside))):
-            integral[far], slope[far] = Integrand(rectifier, weights[:, far]).integrate(rule, x[far])
-        return integral, slope
-
-    def _given_earlier(self, k: int, features: Features) -> tuple[Array, Array]:
-        """The offset and the weights a_j of component k."""
-        terms, coefficients = self.basis.layout.components[k], self.coefficients[k]
-        offset_products, rising_products = features.of_component(k)
-        return coefficients[terms.offset] @ offset_products, np.dot(terms.mixing(coefficients), rising_products)
-
-    def _each_block(self, work: Callable[[slice], None], count: int) -> None:
-        each_block(work, count, self.basis.block_rows)
+    def _singles(self) -> list[tuple[Batch, Rule]]:
+        """An inverse finds one column at a time."""
+        rules = {k: rule for batch, rule in self._batches for k in batch.members}
+        return [(Batch(self.basis, self.coefficients, [k]), rules[k]) for k in range(self.dim)]

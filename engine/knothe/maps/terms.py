@@ -75,7 +75,7 @@ class Products:
 
     Row 0 of the table is 1 and row starts[k] + j - 1 is psi_j(x_k); from row starts[-1] on, all that
     comes again for the clamped x. Only a lone factor outside the rectifier reads the first half, so
-    that nothing grows faster than linearly.
+    that nothing grows faster than linearly. Where nothing is clamped, one half stands for both.
     """
 
     def __init__(self, terms: Sequence[Term], starts: Sequence[int], in_rectifier: bool) -> None:
@@ -89,7 +89,7 @@ class Products:
 
     def values(self, table: Array, terms: slice = slice(None), out: Array | None = None) -> Array:
         """Shape (terms, n)."""
-        first, *others = self.slots[:, terms]
+        first, *others = self.slots[:, terms] % len(table)
         products = table.take(first, axis=0, out=out, mode="clip")  # "clip" spares a buffer
         for slot in others:
             if slot.any():
@@ -98,8 +98,8 @@ class Products:
 
     def pull_back(self, table: Array, cotangent: Array) -> Array:
         """The gradient of sum(cotangent * values) in the table."""
-        pulled = np.zeros_like(table)
-        for position, slot in enumerate(self.slots):
-            share = cotangent * table[np.delete(self.slots, position, axis=0)].prod(axis=0)
+        pulled, slots = np.zeros_like(table), self.slots % len(table)
+        for position, slot in enumerate(slots):
+            share = cotangent * table[np.delete(slots, position, axis=0)].prod(axis=0)
             pulled += (np.arange(len(table))[:, None] == slot) @ share
         return pulled

@@ -1,0 +1,82 @@
+"""Components of one order, evaluated as if they were more rows of one.
+
+That takes fewer and longer array calls, on blocks short enough for their products to stay in the cache.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from knothe.core.arrays import Array
+from knothe.core.parallel import row_blocks
+from knothe.maps.basis import Features, MapBasis
+from knothe.maps.curve import Curve
+from knothe.maps.layout import selection
+from knothe.maps.quadrature import Rule
+from knothe.maps.rectifier import Integrand
+
+MAX_MEMBERS = 10  # each pays for the products of all, which matters where they share few
+
+
+class Batch:
+    def __init__(self, basis: MapBasis, coefficients: Sequence[Array], members: list[int]) -> None:
+        layout, self.members = basis.layout, members
+        self._rectifier = basis.rectifiers[members[0]]
+        self.columns = selection(members, members[0])
+        self._low, self._high = basis.range(0, self.columns)
+        offsets = np.zeros((len(members), len(layout.offsets.products)))
+        mixing = np.zeros((self._rectifier.factors.order, len(members), len(layout.rising.products)))
+        for i, k in enumerate(members):
+            terms = layout.components[k]
+            offsets[i, layout.offsets.rows[k]] = coefficients[k][terms.offset]
+            mixing[:, i, layout.rising.rows[k]] = terms.mixing(coefficients[k])
+        self._offset_rows, self._rising_rows = layout.offsets.union(members), layout.rising.union(members)
+        self._offsets = offsets[:, self._offset_rows].copy()
+        self._mixing = mixing.reshape(-1, mixing.shape[2])[:, self._rising_rows].copy()
+
+    def offsets(self, features: Features) -> Array:
+        """Shape (members, n)."""
+        return self._offsets @ features.offsets[self._offset_rows]
+
+    def weights(self, features: Features) -> Array:
+        """The a_j, shape (order, members * n)."""
+        weights = np.dot(self._mixing, features.rising[self._rising_rows])
+        return weights.reshape(self._rectifier.factors.order, -1)
+
+    def cheapest_rule(self, features: Features, x: Array) -> Rule:
+        inside = x.clip(self._low, self._high).ravel()
+        return Integrand(self._rectifier, self.weights(features)).cheapest_rule(inside)
+
+    def evaluate(self, rule: Rule, features: Features, x: Array) -> tuple[Array, Array]:
+        """S_k and its slope. They and the members' own columns x have shape (members, n)."""
+        inside = x.clip(self._low, self._high)
+        z, slopes = (part.reshape(x.shape) for part in self._integrate(rule, features, inside.ravel()))
+        tails = np.subtract(x, inside, out=inside)
+        tails *= slopes
+        z += tails
+        z += self.offsets(features)
+        return z, slopes
+
+    def _integrate(self, rule: Rule, features: Features, x: Array) -> tuple[Array, Array]:
+        if self._curve is None:
+            return Integrand(self._rectifier, self.weights(features)).within_range(rule, x)
+        integral, slope = self._curve.integrate(x)
+        if len(far := np.flatnonzero(~self._curve.covers(x))):
+            integrand = Integrand(self._rectifier, self._mixing.repeat(len(far), axis=1))
+            integral[far], slope[far] = integrand.within_range(rule, x[far])
+        return integral, slope
+
+    @cached_property
+    def _curve(self) -> Curve | None:
+        tabulated = self.members == [0] and self._rectifier.factors.order > 1
+        return Curve.of(self._rectifier, self._mixing) if tabulated else None
+
+
+def batches_of(basis: MapBasis, coefficients: Sequence[Array]) -> list[Batch]:
+    """The first component goes alone, since it has a table."""
+    by_order: dict[int, list[int]] = {}
+    for k in range(1, basis.dim):
+        by_order.setdefault(basis.layout.components[k].order, []).append(k)
+    groups = [alike[part] for alike in by_order.values() for part in row_blocks(len(alike), MAX_MEMBERS)]
+    return [Batch(basis, coefficients, members) for members in [[0], *groups]]
