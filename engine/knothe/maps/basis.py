@@ -99,6 +99,7 @@ class MapBasis(Stateful):
         factors = factors_of(check_count("The order", order, 1, MAX_ORDER), self.sigma)
         return Rectifier(factors, self.epsilon, *self.range(0, k), self.quadrature.num_points)
 
+    @cached_property
     def identity(self) -> tuple[Array, ...]:
         blocks = tuple(np.zeros(terms.size) for terms in self.layout.components)
         for block, terms, rectifier in zip(blocks, self.layout.components, self.rectifiers, strict=True):

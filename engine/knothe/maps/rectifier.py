@@ -4,6 +4,7 @@ The earlier coordinates enter through the weights a_j alone, shape (order, n), s
 touches `order` numbers a node and never the whole basis.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,7 @@ class Rectifier:
     def coefficient_for(self, slope: float) -> float:
         """The coefficient of the linear term that gives this constant slope."""
         excess = slope - self.epsilon
-        return float((excess + np.log(-np.expm1(-excess))) / self.factors.slope_monomials[0, 0])
+        return float((excess + math.log(-math.expm1(-excess))) / self.factors.slope_monomials[0, 0])
 
     def quick_rule(self, spare: int, tolerance: float = TOLERANCE) -> Rule:
         """The rule that each row tries first. With no nodes to spare, it has just enough to see all of u."""

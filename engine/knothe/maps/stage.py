@@ -48,7 +48,7 @@ class MonotoneMap(Stage):
 
     @classmethod
     def identity(cls, basis: MapBasis) -> "MonotoneMap":
-        return cls(basis, basis.identity())
+        return cls(basis, basis.identity)
 
     @property
     def dim(self) -> int:
@@ -63,9 +63,9 @@ class MonotoneMap(Stage):
     def n_parameters(self) -> int:
         return sum(map(len, self.coefficients))
 
-    @property
+    @cached_property
     def is_identity(self) -> bool:
-        return all(map(np.array_equal, self.coefficients, self.basis.identity()))
+        return all(map(np.array_equal, self.coefficients, self.basis.identity))
 
     @property
     def flat(self) -> Array:

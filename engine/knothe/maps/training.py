@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knothe.core.arrays import Array
-from knothe.core.parallel import THREAD_ROWS, map_threads, row_blocks, serial_blas
+from knothe.core.parallel import map_threads, row_blocks, serial_blas
 from knothe.core.reference import Reference
 from knothe.core.stage import LOG_ROOT_TWO_PI
 from knothe.maps.basis import Features, MapBasis, lone_products
@@ -21,6 +21,7 @@ from knothe.maps.stage import MonotoneMap
 
 CACHED_CELLS = 30_000_000  # past this, blocks are built again for each pass
 BLOCK_ROWS = 20_000
+THREAD_ROWS = 30_000  # with fewer, starting threads for each step costs what they save
 THREAD_TERMS = 300  # with this many, the matrix products are long enough for threads on any rows
 
 
