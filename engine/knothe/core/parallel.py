@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 MAX_THREADS = 4  # past this, NumPy's short calls spend their time waiting for the interpreter
 THREAD_ROWS = 15_000  # a thread with fewer rows costs more than it saves
-BLOCK_ROWS = 25_000
+BLOCK_ROWS = 35_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -77,7 +77,7 @@ def each_block(work: Callable[[slice], None], count: int, most: int, jobs_a_row:
     """Call `work` on blocks of at most `most` rows. Threads get longer ones, and so wait less."""
     with serial_blas() as allowed:
         threads = max(min(allowed, count * jobs_a_row // THREAD_ROWS), 1)
-        rows = min(most, BLOCK_ROWS * min(threads, 2) * min(jobs_a_row, 2) // jobs_a_row)
+        rows = min(most, BLOCK_ROWS * min(threads, 2) // jobs_a_row)
         _mapped(work, row_blocks(count, rows, threads), threads)
 
 

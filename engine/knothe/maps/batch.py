@@ -25,19 +25,21 @@ class Batch:
         self._rectifier = basis.rectifiers[members[0]]
         self.columns = selection(members, members[0])
         self._low, self._high = basis.range(0, self.columns)
-        offsets = np.zeros((len(members), len(layout.offsets.products)))
         mixing = np.zeros((self._rectifier.factors.order, len(members), len(layout.rising.products)))
+        self._offsets = []
         for i, k in enumerate(members):
             terms = layout.components[k]
-            offsets[i, layout.offsets.rows[k]] = coefficients[k][terms.offset]
+            self._offsets.append((coefficients[k][terms.offset], layout.offsets.rows[k]))
             mixing[:, i, layout.rising.rows[k]] = terms.mixing(coefficients[k])
-        self._offset_rows, self._rising_rows = layout.offsets.union(members), layout.rising.union(members)
-        self._offsets = offsets[:, self._offset_rows].copy()
+        self._rising_rows = layout.rising.union(members)
         self._mixing = mixing.reshape(-1, mixing.shape[2])[:, self._rising_rows].copy()
 
     def offsets(self, features: Features) -> Array:
         """Shape (members, n)."""
-        return self._offsets @ features.offsets[self._offset_rows]
+        offsets = np.empty((len(self.members), features.offsets.shape[1]))
+        for (coefficients, rows), out in zip(self._offsets, offsets, strict=True):
+            np.dot(coefficients, features.offsets[rows], out=out)
+        return offsets
 
     def weights(self, features: Features) -> Array:
         """The a_j, shape (order, members * n)."""
@@ -48,22 +50,21 @@ class Batch:
         inside = x.clip(self._low, self._high).ravel()
         return Integrand(self._rectifier, self.weights(features)).cheapest_rule(inside)
 
-    def evaluate(self, rule: Rule, features: Features, x: Array) -> tuple[Array, Array]:
+    def integrate(self, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
         """S_k and its slope. They and the members' own columns x have shape (members, n)."""
         inside = x.clip(self._low, self._high)
-        z, slopes = (part.reshape(x.shape) for part in self._integrate(rule, features, inside.ravel()))
+        z, slopes = (part.reshape(x.shape) for part in self._integrate(rule, weights, inside.ravel()))
         tails = np.subtract(x, inside, out=inside)
         tails *= slopes
         z += tails
-        z += self.offsets(features)
         return z, slopes
 
-    def _integrate(self, rule: Rule, features: Features, x: Array) -> tuple[Array, Array]:
+    def _integrate(self, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
         if self._curve is None:
-            return Integrand(self._rectifier, self.weights(features)).within_range(rule, x)
+            return Integrand(self._rectifier, weights).within_range(rule, x)
         integral, slope = self._curve.integrate(x)
         if len(far := np.flatnonzero(~self._curve.covers(x))):
-            integrand = Integrand(self._rectifier, self._mixing.repeat(len(far), axis=1))
+            integrand = Integrand(self._rectifier, weights[:, far])
             integral[far], slope[far] = integrand.within_range(rule, x[far])
         return integral, slope
 

@@ -38,28 +38,28 @@ class Rule:
             nodes = legendre.leggauss(count)[0]
         to_legendre = np.linalg.inv(legendre.legvander(nodes, count - 1))
         self.nodes, self.weights = (nodes[:, None] + 1) / 2, to_legendre[0]
-        self._to_legendre = (
-            to_legendre if sigma else to_legendre[: factors.order]
-        )  # an undamped u has no more
+        self._to_legendre = to_legendre[1 : None if sigma else factors.order]  # an undamped u has no more
         rho = tolerance ** (-1 / (2 * count - radau))
-        self._growth = np.append(0, rho ** np.arange(1, len(self._to_legendre)))
+        self._growth = rho ** np.arange(1, 1 + len(self._to_legendre))
         # Over a longer stretch the damping has more detail than the nodes can show.
-        self._widest = np.sqrt(sigma) * min(4 / rho, 0.75 if radau else np.inf) if sigma else None
-        self._factors = factors
+        self.widest = np.sqrt(sigma) * min(4 / rho, 0.75 if radau else np.inf) if sigma else None
+        self.factors = factors
         self._powers = self.nodes ** np.arange(factors.slope_monomials.shape[1])
         # Far from zero, softplus is u or 0, and u may move further. A damped u is no polynomial, so there
         # the error grows with u, which only a tolerance near rounding can afford.
         self._leeway = 0.0 if sigma and radau else 0.7
 
     def polynomial(self, monomials: Array, width: Array) -> Array:
-        """Each row's polynomial at the nodes of [0, width], by one matrix product."""
-        scaled = powers_of(width, len(monomials))
-        scaled *= monomials
-        return self._powers.astype(width.dtype, copy=False) @ scaled
+        """Each row's polynomial at the nodes of [0, width], by one matrix product. Overwrites `monomials`."""
+        power = width
+        for degree, row in enumerate(monomials[1:]):
+            power = power * width if degree else power
+            row *= power
+        return self._powers.astype(width.dtype, copy=False) @ monomials
 
     def slopes(self, width: Array) -> Array:
         """psi_j' at those nodes, shape (order, nodes, n)."""
-        factors, count = self._factors, self._powers.shape[1]
+        factors, count = self.factors, self._powers.shape[1]
         at_nodes = factors.slope_monomials[:, None] * self._powers
         slopes = np.dot(at_nodes.reshape(-1, count), powers_of(width, count))
         slopes = slopes.reshape(factors.order, len(self.nodes), -1)
@@ -69,19 +69,23 @@ class Rule:
 
     def damping(self, width: Array) -> Array:
         """exp(-t^2 / sigma) at those nodes."""
-        assert self._factors.sigma
-        exponent = (self.nodes**2 / -self._factors.sigma).astype(width.dtype) * (width * width)
+        assert self.factors.sigma
+        exponent = (self.nodes**2 / -self.factors.sigma).astype(width.dtype) * (width * width)
         return np.exp(exponent, out=exponent)
 
+    def movement(self, u: Array) -> Array:
+        """A bound on how far each column of u, shape (nodes, n), moves on the ellipse."""
+        sizes = self._to_legendre @ u
+        return self._growth @ np.abs(sizes, out=sizes)
+
     def rough(self, u: Array, width: Array, noise: Array | float = 0.0) -> Positions:
-        """The columns of u, shape (nodes, n), that the rule cannot be trusted with."""
-        sizes, allowed = self._to_legendre @ u, CLEARANCE + noise
-        np.abs(sizes, out=sizes)
-        fails = self._growth @ sizes > (
-            np.maximum(allowed, self._leeway * sizes[0]) if self._leeway else allowed
-        )
-        if self._widest:
-            fails |= np.abs(width) > self._widest
+        """The columns of u that the rule cannot be trusted with."""
+        allowed = CLEARANCE + noise
+        if self._leeway:
+            allowed = np.maximum(allowed, np.abs((self._leeway * self.weights) @ u))
+        fails = self.movement(u) > allowed
+        if self.widest:
+            fails |= np.abs(width) > self.widest
         return fails.nonzero()[0]
 
 

@@ -12,12 +12,13 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.factors import Factors
 from knothe.maps.quadrature import Rule, Sums, integrate_in_pieces, rule_of
+from knothe.maps.series import series_of
 from knothe.maps.softplus import quickest_softplus, softplus
 from knothe.maps.terms import Positions
 
 TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
 SPARE_NODES = (0, 1, 2, 3, 5, 8, 12)
-PIECE_COST = 30  # of a hard row, in nodes of the quick rule
+PIECE_COST = 70  # of a hard row, in nodes of the quick rule
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,14 @@ class Integrand:
 
     def __init__(self, rectifier: Rectifier, weights: Array) -> None:
         self.rectifier, self.weights = rectifier, weights
-        monomials = rectifier.factors.slope_monomials.astype(weights.dtype, copy=False)
-        self._constant = monomials[0, 0] * weights[0]
-        self._polynomial = np.dot(monomials[1:].T, weights[1:])  # @ is slow on a single column
+        self._monomials = rectifier.factors.slope_monomials.astype(weights.dtype, copy=False)
 
     def argument(self, t: Array, rows: Positions | slice = slice(None)) -> Array:
         """u at t, shape (nodes, rows)."""
-        factors = self.rectifier.factors
+        factors, weights = self.rectifier.factors, self.weights[:, rows]
         if factors.order == 1:
-            return np.full(t.shape, self._constant[rows])
-        lowest, *middle, highest = self._polynomial[:, rows]
+            return np.full(t.shape, self._constant(weights))
+        lowest, *middle, highest = self._polynomial(weights)
         u = highest * t
         for coefficient in reversed(middle):
             u += coefficient
@@ -75,7 +74,7 @@ class Integrand:
         u += lowest
         if factors.sigma:
             u *= factors.damping(t)
-        u += self._constant[rows]
+        u += self._constant(weights)
         return u
 
     def argument_slope(self, t: Array) -> Array:
@@ -89,13 +88,8 @@ class Integrand:
             if spare >= best[0]:
                 break
             rule = self.rectifier.quick_rule(spare)
-            best = min(
-                best,
-                (
-                    spare + PIECE_COST * len(rule.rough(self._from_zero(rule, width), width)) / len(width),
-                    spare,
-                ),
-            )
+            hard_share = len(self._at_nodes(rule, width)[1]) / len(width)
+            best = min(best, (spare + PIECE_COST * hard_share, spare))
         return self.rectifier.quick_rule(best[1])
 
     def integrate(self, rule: Rule, end: Array, start: Array | None = None) -> tuple[Array, Array]:
@@ -112,22 +106,22 @@ class Integrand:
     def within_range(self, rule: Rule, end: Array, start: Array | None = None) -> tuple[Array, Array]:
         """`integrate`, for ends that lie in the rectifier's range."""
         rectifier = self.rectifier
-        if start is None:
-            width, u = end, self._from_zero(rule, end)
-        else:
-            width = end - start
-            u = self.argument((rule.nodes - 1) * width + end)
-        rough, values = rule.rough(u, width), quickest_softplus(u)
+        width = end if start is None else end - start
+        u, rough = self._at_nodes(rule, width, None if start is None else end)
+        values = quickest_softplus(u)
         total, slope = rule.weights @ values, values[-1] + rectifier.epsilon
         total += rectifier.epsilon
         total *= width
         if len(rough):
             hard = Integrand(rectifier, self.weights[:, rough])
             total[rough] = hard.in_pieces(rectifier.piece_rule(), self._sum, end[rough], width[rough])[0]
+            slope[rough] = rectifier(hard.argument(end[None, rough])[0])
         return total, slope
 
     def in_pieces(self, rule: Rule, sums: Sums, end: Array, width: Array) -> Array:
-        noise = 1e-8 * np.abs(self._constant)  # rounding in u, as the smoothness test magnifies it
+        noise = 1e-8 * np.abs(
+            self._constant(self.weights)
+        )  # rounding in u, as the smoothness test magnifies it
         return integrate_in_pieces(rule, self.argument, sums, noise, np.arange(len(end)), end - width, width)
 
     def estimate(self, rule: Rule, end: Array) -> tuple[Array, Array]:
@@ -137,14 +131,27 @@ class Integrand:
         values += self.rectifier.epsilon
         return (rule.weights.astype(end.dtype) @ values) * width + (end - width) * values[-1], values[-1]
 
+    def _at_nodes(self, rule: Rule, width: Array, end: Array | None = None) -> tuple[Array, Positions]:
+        """u on stretches that lead to `end`, or else start at 0, and the rows that are too rough."""
+        if end is None and (series := series_of(rule)):
+            return series.argument(self.weights, width)
+        u = self._from_zero(rule, width) if end is None else self.argument((rule.nodes - 1) * width + end)
+        return u, rule.rough(u, width)
+
     def _from_zero(self, rule: Rule, width: Array) -> Array:
         if self.rectifier.factors.order == 1:
-            return self._constant[None].copy()
-        u = rule.polynomial(self._polynomial, width)
+            return self._constant(self.weights)[None]
+        u = rule.polynomial(self._polynomial(self.weights), width)
         if self.rectifier.factors.sigma:
             u *= rule.damping(width)
-        u += self._constant
+        u += self._constant(self.weights)
         return u
+
+    def _constant(self, weights: Array) -> Array:
+        return self._monomials[0, 0] * weights[0]
+
+    def _polynomial(self, weights: Array) -> Array:
+        return np.dot(self._monomials[1:].T, weights[1:])  # @ is slow on a single column
 
     def _sum(self, t: Array, u: Array, weights: Array) -> Array:
         return weights.T @ softplus(u) + self.rectifier.epsilon

@@ -90,9 +90,12 @@ class MonotoneMap(Stage):
 
         def work(rows: slice) -> None:
             features = Features.of(self.basis, x[rows])
-            for batch, rule in batches:
+            givens = [(batch.offsets(features), batch.weights(features)) for batch, _ in batches]
+            del features  # so that the integrals reuse its memory, which is still in the cache
+            for (batch, rule), (offsets, weights) in zip(batches, givens, strict=True):
                 own = batch.columns, rows
-                z.T[own], slopes = batch.evaluate(rule, features, x.T[own])
+                rises, slopes = batch.integrate(rule, weights, x.T[own])
+                z.T[own] = np.add(offsets, rises, out=rises)
                 log_slopes.T[own] = np.log(slopes, out=slopes)
 
         each_block(work, len(x), self.basis.block_rows, max(len(batch.members) for batch, _ in batches))

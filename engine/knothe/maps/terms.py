@@ -92,8 +92,10 @@ class Products:
         first, *others = self.slots[:, terms] % len(table)
         products = table.take(first, axis=0, out=out, mode="clip")  # "clip" spares a buffer
         for slot in others:
-            if slot.any():
+            if 2 * len(longer := slot.nonzero()[0]) > len(slot):
                 products *= table[slot]
+            elif len(longer):
+                products[longer] *= table[slot[longer]]
         return products
 
     def pull_back(self, table: Array, cotangent: Array) -> Array:
