@@ -17,6 +17,7 @@ from knothe import (
     TriangularMap,
 )
 from knothe.data import TARGETS
+from knothe.data import TARGETS
 from knothe.maps import training
 from oracles import banana, normals
 
@@ -123,11 +124,14 @@ def test_the_callers_rows_are_copied():
     np.testing.assert_array_equal(model.train_data, X)
 
 
-def test_rows_too_many_to_cache_give_the_same_fit(monkeypatch):
-    rows = banana(normals(20_000))
-    expected = TriangularMap(rows).train().coeffs
-    monkeypatch.setattr(training, "CACHED_CELLS", 0)
-    np.testing.assert_array_equal(TriangularMap(rows).train().coeffs, expected)
+@pytest.mark.parametrize("params", [MapParams(2), MapParams.robust(2)])
+@pytest.mark.parametrize("cells", [0, 15_000, 40_000, 100_000])
+def test_rows_too_many_to_cache_give_the_same_fit(monkeypatch, params, cells):
+    rows = TARGETS["chain"].sample(3000, 0, 3)
+    monkeypatch.setattr(training, "BLOCK_ROWS", 1000)
+    expected = TriangularMap(rows, params).train().coeffs
+    monkeypatch.setattr(training, "CACHED_CELLS", cells)
+    np.testing.assert_array_equal(TriangularMap(rows, params).train().coeffs, expected)
 
 
 def test_a_likelihood_with_no_maximum_stops_and_says_so():

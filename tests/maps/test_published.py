@@ -112,6 +112,30 @@ def test_a_component_is_the_integral_that_defines_it(order, spread, points):
         assert component.derivative([x, y])[0] == pytest.approx(slope(np.array(y)), rel=1e-9)
 
 
+@pytest.mark.parametrize("sigma", [2.0, 30.0])
+@pytest.mark.parametrize("spread", [0.3, 3, 30])
+def test_many_components_of_mixed_orders_are_each_their_own_integral(sigma, spread):
+    rng, orders = np.random.default_rng(0), [2, 2, 3, 2, 1, 3, *[2] * 10, 1]
+    sets = [[(0,), (1,), (2,)]]
+    for k, order in enumerate(orders[1:], 1):
+        earlier = [np.zeros(k, int), *(n * np.eye(k, dtype=int)[rng.integers(k)] for n in (1, 2))]
+        sets.append([(*index, n) for index in earlier for n in range(order + 1)])
+    model = TriangularMap.from_multi_index_sets(rng.standard_normal((99, len(sets))), sets, sigma=sigma)
+    model.set_coeffs(spread * rng.standard_normal(len(model.coeffs)))
+    u, scaling = 1.5 * rng.standard_normal((30, len(sets))), model.standardization_params
+    z, log_slopes = model.evaluate(scaling.inverse(u)), model.log_slopes(scaling.inverse(u))
+    nodes, rule = panel_rule(np.linspace(0, 1, 801))
+    for k, (indices, coefficients) in enumerate(zip(sets, model.coefficients.components, strict=True)):
+        weights = np.zeros((orders[k] + 1, len(u)))
+        for c, index in zip(coefficients, indices, strict=True):
+            factors = [factor(n, u[:, j], sigma=sigma) for j, n in enumerate(index[:-1]) if n]
+            weights[index[-1]] += c * np.prod(factors, axis=0)
+        t = np.append(nodes, 1)[:, None] * u[:, k]
+        slopes = np.logaddexp(0, sum(a * factor(n, t, True, sigma) for n, a in enumerate(weights))) + 1e-4
+        np.testing.assert_allclose(z[:, k], weights[0] + rule @ slopes[:-1] * u[:, k], rtol=0, atol=2e-9)
+        np.testing.assert_allclose(np.exp(log_slopes[:, k]) * scaling.std[k], slopes[-1], rtol=3e-9)
+
+
 @pytest.mark.parametrize("params", [MapParams, MapParams.robust])
 @pytest.mark.parametrize("target", ["ring", "funnel"])
 def test_every_optimiser_reaches_the_same_optimum(target, params):

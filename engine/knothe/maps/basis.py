@@ -93,7 +93,7 @@ class MapBasis(Stateful):
     def block_rows(self) -> int:
         """The most that a block may hold, to bound the memory."""
         order = max(terms.order for terms in self.layout.components)
-        return max(BLOCK_CELLS // (self.layout.width + 12 * order), 256)
+        return max(BLOCK_CELLS // (2 * self.layout.starts[-1] + self.layout.product_count + 12 * order), 256)
 
     def rectifier(self, k: int, order: int) -> Rectifier:
         factors = factors_of(check_count("The order", order, 1, MAX_ORDER), self.sigma)
@@ -181,10 +181,9 @@ class Features:
         return self.offsets[layout.offsets.rows[k]], self.rising[layout.rising.rows[k]]
 
 
-def lone_products(basis: MapBasis, k: int, rows: Array) -> tuple[Array, Array]:
-    """`Features.of(basis, rows).of_component(k)`, at the cost of that component alone."""
-    terms, starts = basis.layout.components[k], basis.layout.starts
-    table = basis.empty_table(len(rows))
+def lone_table(basis: MapBasis, k: int, rows: Array) -> Array:
+    """`Features.of(basis, rows).table`, filled for the columns that component k reads."""
+    table, starts = basis.empty_table(len(rows)), basis.layout.starts
     for j in np.flatnonzero(basis.index_sets[k][:, :k].any(axis=0)).tolist():
         basis.tabulate(j, rows[:, j], table[:, starts[j] : starts[j + 1]])
-    return terms.products(table.reshape(-1, len(rows)), starts)
+    return table

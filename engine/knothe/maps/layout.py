@@ -92,7 +92,7 @@ class Layout:
         self.runs = [slice(*ends) for ends in pairwise(changes)]  # of columns with one degree
         self.offsets = SharedTerms.of([terms.offset_terms for terms in self.components], self.starts, False)
         self.rising = SharedTerms.of([terms.rising_terms for terms in self.components], self.starts, True)
-        self.width = 2 * self.starts[-1] + len(self.offsets.products) + len(self.rising.products)
+        self.product_count = len(self.offsets.products) + len(self.rising.products)
 
 
 def layout_of(index_sets: Sequence[Indices]) -> Layout:

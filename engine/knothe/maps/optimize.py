@@ -98,9 +98,9 @@ def descend(
         nearly_there = gain**1.5 < 3 * options.gtol and (point.solve is not None or gain < 1e-3 * last_gain)
         curvature, last_gain = optimizer == "Newton" and not nearly_there, gain
         following = _line_search(objective, point, direction, gain, curvature)
-        if following is None and memory:
+        if following is None and point.solve is None:  # the Hessian was an old one
             memory.clear()
-            solve = objective(point.coefficients, True).solve
+            point = objective(point.coefficients, True)
         elif following is None:
             message = f"No step lowers the objective; about {gain / 2:.1e} was left to gain."
             yield iterate(steps, message, success=gain < NEGLIGIBLE)

@@ -11,7 +11,7 @@ from knothe.core.arrays import Array
 from knothe.core.parallel import map_threads, row_blocks, serial_blas
 from knothe.core.reference import Reference
 from knothe.core.stage import LOG_ROOT_TWO_PI
-from knothe.maps.basis import Features, MapBasis, lone_products
+from knothe.maps.basis import Features, MapBasis, lone_table
 from knothe.maps.derivatives import Block, Derivatives, Nodes
 from knothe.maps.objective import ComponentObjective, Moments
 from knothe.maps.optimize import Point, descend
@@ -19,7 +19,7 @@ from knothe.maps.params import MapParams
 from knothe.maps.ridge import Ridge
 from knothe.maps.stage import MonotoneMap
 
-CACHED_CELLS = 30_000_000  # past this, blocks are built again for each pass
+CACHED_CELLS = 40_000_000  # past this, blocks are built again for each pass
 BLOCK_ROWS = 20_000
 THREAD_ROWS = 30_000  # with fewer, starting threads for each step costs what they save
 THREAD_TERMS = 300  # with this many, the matrix products are long enough for threads on any rows
@@ -44,28 +44,39 @@ def check_enough_rows(basis: MapBasis, params: MapParams, count: int) -> None:
 
 
 class Design:
-    """The rows in blocks, as the components read them."""
+    """The rows in blocks, as the components read them.
+
+    A block's table of factors saves the most time for its memory, so all blocks keep that first.
+    """
 
     def __init__(self, basis: MapBasis, rows: Array) -> None:
         self.basis, self.rows = basis, np.asfortranarray(rows)
         self.slices = row_blocks(len(rows), min(BLOCK_ROWS, basis.block_rows))
+        room, table_cells = CACHED_CELLS // self.slices[0].stop, basis.empty_table(1).size
         node_cells = sum((r.factors.order + 1) * (r.factors.order + 3) for r in basis.rectifiers)
-        self._cached = CACHED_CELLS // (self.slices[0].stop * (basis.layout.width + node_cells))
+        self._tabled = min(room // table_cells, len(self.slices))
+        self._cached = (room - self._tabled * table_cells) // (basis.layout.product_count + node_cells)
+        self._tables: dict[int, Array] = {}
         self._features: dict[int, Features] = {}
         self._nodes: dict[tuple[int, int], Nodes] = {}
 
     def features(self, index: int) -> Features:
         features = self._features.get(index) or Features.of(self.basis, self.rows[self.slices[index]])
+        if index < self._tabled:
+            self._tables[index] = features.table
         if index < self._cached:
             self._features[index] = features
         return features
 
     def block(self, index: int, k: int, features: Features | None) -> Block:
-        rows = self.rows[self.slices[index]]
+        rows, layout = self.rows[self.slices[index]], self.basis.layout
         nodes = self._nodes.get((index, k)) or Nodes(self.basis.rectifiers[k], rows[:, k])
         if index < self._cached:
             self._nodes[index, k] = nodes
-        return Block(*(features.of_component(k) if features else lone_products(self.basis, k, rows)), nodes)
+        if features:
+            return Block(*features.of_component(k), nodes)
+        table = self._tables[index] if index in self._tables else lone_table(self.basis, k, rows)
+        return Block(*layout.components[k].products(table.reshape(-1, len(rows)), layout.starts), nodes)
 
     def blocks(self, k: int) -> Iterator[Block]:
         return (self.block(index, k, self._features.get(index)) for index in range(len(self.slices)))
