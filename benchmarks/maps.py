@@ -17,6 +17,7 @@ from knothe.core.arrays import Array
 from knothe.data import TARGETS
 
 POINTS = 100_000
+PASSES = 3  # over all cases, so that a busy few seconds decide neither side's time
 # (d, rows, order): milliseconds for the TransportMaps fit, and MParT's fit, evaluate and inverse
 STATED = {
     (2, 600, 2): (11, 4.7, 20, 476),
@@ -54,18 +55,24 @@ def fit_ours(rows: Array, params: MapParams) -> TriangularMap:
     return TriangularMap(rows, params).train(progress=False)
 
 
+def time_case(dim: int, count: int, order: int) -> list[float]:
+    """The peer's fit, and then fit, evaluate, log density and inverse for each of our models."""
+    rows, x = TARGETS["chain"].sample(count, 0, dim), TARGETS["chain"].sample(POINTS, 1, dim)
+    z = np.random.default_rng(2).standard_normal(x.shape)
+    times = [min(peer_milliseconds(rows, order, threads) for threads in (1, 2))]
+    for params in (MapParams(order), MapParams.robust(order)):
+        model = fit_ours(rows, params)
+        assert all(summary["success"] for summary in model.optimization_diagnostics()["components"])
+        queries = partial(model.evaluate, x), partial(model.pullback_logpdf, x), partial(model.inverse, z)
+        times += milliseconds(partial(fit_ours, rows, params), *queries)
+    return times
+
+
 def main() -> None:
-    chain, peer, ours = TARGETS["chain"], {}, {}
-    for case in STATED:
-        dim, count, order = case
-        rows, x = chain.sample(count, 0, dim), chain.sample(POINTS, 1, dim)
-        z = np.random.default_rng(2).standard_normal(x.shape)
-        peer[case] = min(peer_milliseconds(rows, order, threads) for threads in (1, 2))
-        for name, params in (("published", MapParams(order)), ("robust", MapParams.robust(order))):
-            model = fit_ours(rows, params)
-            assert all(summary["success"] for summary in model.optimization_diagnostics()["components"])
-            queries = partial(model.evaluate, x), partial(model.pullback_logpdf, x), partial(model.inverse, z)
-            ours[case, name] = milliseconds(partial(fit_ours, rows, params), *queries)
+    best = np.min([[time_case(*case) for case in STATED] for _ in range(PASSES)], axis=0)
+    peer, ours = {}, {}
+    for case, times in zip(STATED, best.tolist(), strict=True):
+        peer[case], ours[case, "published"], ours[case, "robust"] = times[0], times[1:5], times[5:]
     scale = geometric_mean(peer[case] / stated[0] for case, stated in STATED.items())
     title = f"Triangular maps: ms, and the ratio to the faster peer (MParT's times scaled by {scale:.2f})"
     header(title, "d, rows, order", "TransportMaps fit", "model", "fit", "evaluate", "log density", "inverse")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from knothe import MapParams, TriangularMap
+from knothe import MapParams, OptimizationParams, TriangularMap
 from knothe.data import TARGETS
 from knothe.maps.stage import MonotoneMap
 from knothe.maps.training import Design
@@ -43,3 +43,11 @@ def test_a_newton_step_undoes_a_small_move(params):
     move = 1e-5 * np.random.default_rng(0).standard_normal(len(point.coefficients))
     ahead, behind = (objective(point.coefficients + sign * move, False).gradient for sign in (1, -1))
     np.testing.assert_allclose(point.solve((ahead - behind) / 2), move, rtol=0, atol=1e-8)
+
+
+def test_a_fit_does_not_stop_on_a_plateau_where_the_gradient_is_within_gtol():
+    rows = TARGETS["banana"].sample(200, 3)
+    usual, strict = (
+        TriangularMap(rows, MapParams(10, OptimizationParams(gtol=gtol))).train() for gtol in (1e-6, 1e-9)
+    )
+    assert usual.pullback_logpdf(rows).mean() == pytest.approx(strict.pullback_logpdf(rows).mean(), abs=2e-6)

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 MAX_THREADS = 4  # past this, NumPy's short calls spend their time waiting for the interpreter
 THREAD_ROWS = 15_000  # a thread with fewer rows costs more than it saves
-BLOCK_ROWS = 35_000
+BLOCK_ROWS = 25_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -73,11 +73,11 @@ def map_threads(
         return _mapped(work, items, threads if worthwhile else 1)
 
 
-def each_block(work: Callable[[slice], None], count: int, most: int, jobs_a_row: int = 1) -> None:
-    """Call `work` on blocks of at most `most` rows. Threads get longer ones, and so wait less."""
+def each_block(work: Callable[[slice], None], count: int, most: int, least: int = THREAD_ROWS) -> None:
+    """Call `work` on blocks of at most `most` rows. A thread gets `least` rows or more, in longer blocks."""
     with serial_blas() as allowed:
-        threads = max(min(allowed, count * jobs_a_row // THREAD_ROWS), 1)
-        rows = min(most, BLOCK_ROWS * min(threads, 2) // jobs_a_row)
+        threads = max(min(allowed, count // least), 1)
+        rows = min(most, BLOCK_ROWS * min(threads, 2))
         _mapped(work, row_blocks(count, rows, threads), threads)
 
 

@@ -94,7 +94,7 @@ class ComponentObjective:
         terms, roots = self.terms, list[Array]()
 
         def solve(gradient: Array) -> Array:
-            if not roots:  # a rejected or final point never gets here
+            if not roots:  # a rejected point never gets here
                 roots.append(inverse_root(own + np.diag(self._ridge[terms.rising]) - cross.T @ cross))
             slack = self._offset_root @ gradient[terms.offset]
             result = np.empty(terms.size)

@@ -80,7 +80,13 @@ def descend(
         return Iterate(point.coefficients, point.loss, summary, finished)
 
     for steps in range(options.maxiter + 1):
-        if np.abs(point.gradient).max() <= options.gtol:
+        solve = point.solve or solve
+        assert solve
+        direction = -_corrected_solve(point.gradient, memory, solve)
+        gain = -float(point.gradient @ direction)
+        # In a long flat valley the gradient is small well before the end, but the gain is not.
+        level = bool(np.abs(point.gradient).max() <= options.gtol)
+        if level and (gain <= options.gtol or steps == options.maxiter):
             yield iterate(steps, "The gradient is within gtol.", success=True)
             return
         if point.value < floor and np.abs(point.coefficients).max() > RUNAWAY * max(np.abs(start).max(), 1):
@@ -90,10 +96,6 @@ def descend(
             yield iterate(steps, f"The gradient was still above gtol after maxiter = {steps} steps.")
             return
         yield iterate(steps, "Training has not finished.", finished=False)
-        solve = point.solve or solve
-        assert solve
-        direction = -_corrected_solve(point.gradient, memory, solve)
-        gain = -float(point.gradient @ direction)
         # A step of size s leaves a gradient near s^2, and one more with the same Hessian leaves s^3.
         nearly_there = gain**1.5 < 3 * options.gtol and (point.solve is not None or gain < 1e-3 * last_gain)
         curvature, last_gain = optimizer == "Newton" and not nearly_there, gain
@@ -103,7 +105,7 @@ def descend(
             point = objective(point.coefficients, True)
         elif following is None:
             message = f"No step lowers the objective; about {gain / 2:.1e} was left to gain."
-            yield iterate(steps, message, success=gain < NEGLIGIBLE)
+            yield iterate(steps, message, success=level or gain < NEGLIGIBLE)
             return
         else:
             move, change = following.coefficients - point.coefficients, following.gradient - point.gradient

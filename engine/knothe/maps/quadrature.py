@@ -117,10 +117,13 @@ def integrate_in_pieces(
         return np.hstack([deeper(rows[part], start[part], width[part], depth) for part in parts])
     t = rule.nodes * width + start
     u = argument(t, rows)
-    rough = rule.rough(u, width, noise[rows])
-    totals = sums(t, u, rule.weights[:, None])
-    totals *= width
-    if len(rough) and depth < MAX_DEPTH:
+    rough = rule.rough(u, width, noise[rows])[: None if depth < MAX_DEPTH else 0]
+    # A few rough pieces are quicker to sum in vain than to leave out.
+    kept = slice(None) if 8 * len(rough) < len(rows) else np.delete(np.arange(len(rows)), rough)
+    settled = sums(t[:, kept], u[:, kept], rule.weights[:, None])
+    totals = np.empty((len(settled), len(rows)))
+    totals[:, kept] = settled * width[kept]
+    if len(rough):
         twice = rough.repeat(2)
         start, half = start[twice], width[twice] / 2
         start[1::2] += half[1::2]

@@ -22,6 +22,8 @@ from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import TOLERANCE, Integrand
 
 PROBE_ROWS = 200
+BLOCK_INTEGRALS = 70_000
+THREAD_INTEGRALS = 40_000  # fewer are over before a thread has paid for itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,9 @@ class MonotoneMap(Stage):
                 z.T[own] = np.add(offsets, rises, out=rises)
                 log_slopes.T[own] = np.log(slopes, out=slopes)
 
-        each_block(work, len(x), self.basis.block_rows, max(len(batch.members) for batch, _ in batches))
+        members = max(len(batch.members) for batch, _ in batches)
+        most = min(self.basis.block_rows, BLOCK_INTEGRALS // members)
+        each_block(work, len(x), most, THREAD_INTEGRALS // members)
         return z, log_slopes
 
     def inverse(self, z: Array) -> Array:
