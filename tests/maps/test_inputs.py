@@ -17,7 +17,6 @@ from knothe import (
     TriangularMap,
 )
 from knothe.data import TARGETS
-from knothe.data import TARGETS
 from knothe.maps import training
 from oracles import banana, normals
 
