@@ -112,7 +112,7 @@ def test_a_component_is_the_integral_that_defines_it(order, spread, points):
         assert component.derivative([x, y])[0] == pytest.approx(slope(np.array(y)), rel=1e-9)
 
 
-@pytest.mark.parametrize("sigma", [2.0, 30.0])
+@pytest.mark.parametrize("sigma", [2.0, 30.0, 9000.0])
 @pytest.mark.parametrize("spread", [0.3, 3, 30])
 def test_many_components_of_mixed_orders_are_each_their_own_integral(sigma, spread):
     rng, orders = np.random.default_rng(0), [2, 2, 3, 2, 1, 3, *[2] * 10, 1]

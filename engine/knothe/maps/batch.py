@@ -10,13 +10,14 @@ import numpy as np
 
 from knothe.core.arrays import Array
 from knothe.core.parallel import row_blocks
-from knothe.maps.basis import Features, MapBasis
+from knothe.maps.basis import MapBasis
 from knothe.maps.curve import Curve
+from knothe.maps.features import Features
 from knothe.maps.layout import selection
 from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import Integrand
 
-MAX_MEMBERS = 10  # each pays for the products of all, which matters where they share few
+MAX_MEMBERS = 10  # each one's weights read the products of all, which costs where they share few
 
 
 class Batch:
@@ -51,13 +52,13 @@ class Batch:
         return Integrand(self._rectifier, self.weights(features)).cheapest_rule(inside)
 
     def integrate(self, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
-        """S_k and its slope. They and the members' own columns x have shape (members, n)."""
+        """The rising parts and their slopes, in the shape of the members' own columns x, (members, n)."""
         inside = x.clip(self._low, self._high)
-        z, slopes = (part.reshape(x.shape) for part in self._integrate(rule, weights, inside.ravel()))
+        rises, slopes = (part.reshape(x.shape) for part in self._integrate(rule, weights, inside.ravel()))
         tails = np.subtract(x, inside, out=inside)
         tails *= slopes
-        z += tails
-        return z, slopes
+        rises += tails
+        return rises, slopes
 
     def _integrate(self, rule: Rule, weights: Array, x: Array) -> tuple[Array, Array]:
         if self._curve is None:

@@ -8,7 +8,9 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.layout import ComponentTerms
 from knothe.maps.rectifier import Integrand, Rectifier
+from knothe.maps.series import series_of
 from knothe.maps.softplus import softplus_and_slope, softplus_bend
+from knothe.maps.terms import Positions
 
 TOLERANCE = 1e-5  # a bound for the worst row; an objective is a mean, and comes out right to about 1e-8
 FEW_ROWS = 1000
@@ -26,6 +28,12 @@ class Nodes:
         self.slopes = self.rule.slopes(self.width)  # (order, nodes, n)
         self.weights = self.rule.weights[:, None] * self.width
         self.weights[-1] += x - self.width  # the linear tail has the slope of the last node
+        self._limits = series.limits(self.width) if (series := series_of(self.rule)) else None
+
+    def rough(self, weights: Array, u: Array) -> Positions:
+        if self._limits is None:
+            return self.rule.rough(u, self.width)
+        return (np.abs(weights[1]) >= self._limits).nonzero()[0]
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ class Derivatives:
             u = np.einsum("jqn,jn->qn", nodes.slopes, self.weights)
             values, self._rates = softplus_and_slope(u)
             self.z, self.z_by_weight = _first_sums(values, self._rates, nodes.slopes, nodes.weights)
-            self._rough = nodes.rule.rough(u, nodes.width)
+            self._rough = nodes.rough(self.weights, u)
             if len(self._rough):
                 self._mend_rough_rows(values, second)
         self.z += coefficients[terms.offset] @ block.offset_products

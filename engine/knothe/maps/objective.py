@@ -35,6 +35,7 @@ class ComponentObjective:
         self.terms, self.rectifier, self._blocks, self._moments = terms, rectifier, blocks, moments
         self._to_zero, self._to_identity = reg_cst, ridge
         self._ridge = 2 * (reg_cst + ridge)
+        self._penalised = bool(self._ridge.any())
         self.identity = np.zeros(terms.size)
         self.identity[terms.linear] = rectifier.coefficient_for(1.0)
         self._offset_root = inverse_root(moments.gram + np.diag(self._ridge[terms.offset]))
@@ -43,7 +44,7 @@ class ComponentObjective:
         """The best map with a constant slope, in closed form: a far better start than the identity."""
         explained = self._offset_root @ self._moments.with_x
         variance = self._moments.square - explained @ explained
-        if variance < 1e-13 and not self._ridge.any():
+        if variance < 1e-13 and not self._penalised:
             raise ValueError(
                 f"Column {self.terms.column + 1} is, to rounding, an exact function of the earlier ones, so "
                 "the samples have no density. Leave it out. One very far outlier looks the same: "
@@ -59,6 +60,8 @@ class ComponentObjective:
 
     def penalty(self, coefficients: Array) -> tuple[float, Array]:
         """The ridge and its gradient."""
+        if not self._penalised:
+            return 0.0, np.zeros(len(coefficients))
         away = coefficients - self.identity
         to_zero, to_identity = self._to_zero * coefficients, self._to_identity * away
         return float(to_zero @ coefficients + to_identity @ away), 2 * (to_zero + to_identity)

@@ -69,7 +69,6 @@ def descend(
     floor, last_gain = point.value - RUNAWAY_GAIN, np.inf
 
     def iterate(steps: int, message: str, success: bool = False, finished: bool = True) -> Iterate:
-        largest = float(np.abs(point.gradient).max())
         summary = {
             "success": success,
             "message": message,
@@ -85,7 +84,8 @@ def descend(
         direction = -_corrected_solve(point.gradient, memory, solve)
         gain = -float(point.gradient @ direction)
         # In a long flat valley the gradient is small well before the end, but the gain is not.
-        level = bool(np.abs(point.gradient).max() <= options.gtol)
+        largest = float(np.abs(point.gradient).max())
+        level = largest <= options.gtol
         if level and (gain <= options.gtol or steps == options.maxiter):
             yield iterate(steps, "The gradient is within gtol.", success=True)
             return

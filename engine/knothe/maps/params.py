@@ -80,7 +80,10 @@ class BasisSpec(Stateful):
 
 @dataclass(frozen=True)
 class OptimizationParams(Stateful):
-    """Training ends when no entry of the gradient exceeds `gtol`. `reg_cst` weighs |coefficients|^2."""
+    """Training ends when no entry of the gradient exceeds `gtol`, nor does the gain that a step expects.
+
+    `reg_cst` weighs |coefficients|^2.
+    """
 
     optimizer: str = "Newton"
     reg_cst: float = 0.0

@@ -22,9 +22,8 @@ CLEARANCE = 2.5  # how far u may move on the ellipse: safely less than pi
 MAX_DEPTH = 45
 MAX_PIECES = 4096  # at a time, which bounds the memory
 
-Sums: TypeAlias = Callable[
-    [Array, Array, Array], Array
-]  # (t, u, a column of weights) to a row for each integrand
+# Takes t, u and a column of weights to a row for each integrand.
+Sums: TypeAlias = Callable[[Array, Array, Array], Array]
 
 
 class Rule:

@@ -119,9 +119,8 @@ class Integrand:
         return total, slope
 
     def in_pieces(self, rule: Rule, sums: Sums, end: Array, width: Array) -> Array:
-        noise = 1e-8 * np.abs(
-            self._constant(self.weights)
-        )  # rounding in u, as the smoothness test magnifies it
+        # Rounding in u, as the smoothness test magnifies it.
+        noise = 1e-8 * np.abs(self._constant(self.weights))
         return integrate_in_pieces(rule, self.argument, sums, noise, np.arange(len(end)), end - width, width)
 
     def estimate(self, rule: Rule, end: Array) -> tuple[Array, Array]:
@@ -134,7 +133,8 @@ class Integrand:
     def _at_nodes(self, rule: Rule, width: Array, end: Array | None = None) -> tuple[Array, Positions]:
         """u on stretches that lead to `end`, or else start at 0, and the rows that are too rough."""
         if end is None and (series := series_of(rule)):
-            return series.argument(self.weights, width)
+            rough = np.flatnonzero(np.abs(self.weights[1]) >= series.limits(width))
+            return series.argument(self.weights, width), rough
         u = self._from_zero(rule, width) if end is None else self.argument((rule.nodes - 1) * width + end)
         return u, rule.rough(u, width)
 

@@ -12,7 +12,6 @@ from numpy.polynomial import chebyshev
 
 from knothe.core.arrays import Array
 from knothe.maps.quadrature import CLEARANCE, Rule
-from knothe.maps.terms import Positions
 
 TERMS = 8  # right to 1e-10 on any row that the rule is trusted with
 BINS = 256
@@ -27,16 +26,19 @@ class Series:
         linear, curved = rule.factors.slopes(reach * shares)
         coefficients = np.linalg.solve(shares[:, None] ** degrees, curved)
         self._to_nodes = np.insert(coefficients * rule.nodes**degrees, 0, linear[0], axis=1)
-        at_bin_ends = rule.slopes(reach * np.arange(1, BINS + 2) / BINS)[1]
-        self._movements = np.maximum.accumulate(rule.movement(at_bin_ends))
+        at_bin_ends = rule.slopes(reach * np.arange(1, BINS + 1) / BINS)[1]
+        self._limits = np.append(CLEARANCE / np.maximum.accumulate(rule.movement(at_bin_ends)), 0)
 
-    def argument(self, weights: Array, width: Array) -> tuple[Array, Positions]:
-        """u, shape (nodes, n), and the rows on which neither it nor the rule can be trusted."""
+    def limits(self, width: Array) -> Array:
+        """The size of a_2 from which on neither the series nor the rule can be trusted with a row."""
+        bins = np.abs(width)
+        bins *= BINS / self._reach
+        return self._limits.take(bins.astype(np.intp), mode="clip")
+
+    def argument(self, weights: Array, width: Array) -> Array:
+        """u, shape (nodes, n)."""
         share = width * (1 / self._reach)
-        size = np.abs(share.clip(-1, 1, out=share))
-        movements = self._movements.take((size * BINS).astype(np.intp), mode="clip")
-        movements *= np.abs(weights[1])
-        rough = np.flatnonzero((movements > CLEARANCE) | (size == 1))
+        share.clip(-1, 1, out=share)
         rows, known = np.empty((1 + TERMS, len(width))), 1
         rows[0], terms = weights[0], rows[1:]
         np.multiply(weights[1], share, out=terms[0])
@@ -44,7 +46,7 @@ class Series:
             share *= share
             np.multiply(terms[:known], share, out=terms[known : 2 * known])
             known *= 2
-        return self._to_nodes @ rows, rough
+        return self._to_nodes @ rows
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,7 @@ from numpy.lib.introspect import opt_func_info
 
 from knothe.core.arrays import Array
 
-RANGE = 36  # past it, softplus(u) is 0 or u to rounding
+RANGE = 36.0  # past it, softplus(u) is 0 or u to rounding
 SAFE = 80  # up to here exp stays in range, in single precision too
 STEPS = 2048  # of the table, in a unit of u
 _ROUNDER = 1.5 * 2.0**52 / STEPS  # adding this leaves round(u * STEPS) in the last bits of the sum

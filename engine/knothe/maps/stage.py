@@ -15,9 +15,10 @@ from knothe.core.arrays import Array
 from knothe.core.parallel import each_block
 from knothe.core.stage import Stage
 from knothe.maps import roots
-from knothe.maps.basis import Features, MapBasis
+from knothe.maps.basis import MapBasis
 from knothe.maps.batch import Batch, batches_of
 from knothe.maps.derivatives import Block, Derivatives, Nodes
+from knothe.maps.features import Features
 from knothe.maps.quadrature import Rule
 from knothe.maps.rectifier import TOLERANCE, Integrand
 

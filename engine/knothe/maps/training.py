@@ -11,8 +11,9 @@ from knothe.core.arrays import Array
 from knothe.core.parallel import map_threads, row_blocks, serial_blas
 from knothe.core.reference import Reference
 from knothe.core.stage import LOG_ROOT_TWO_PI
-from knothe.maps.basis import Features, MapBasis, lone_table
+from knothe.maps.basis import MapBasis
 from knothe.maps.derivatives import Block, Derivatives, Nodes
+from knothe.maps.features import Features, lone_table
 from knothe.maps.objective import ComponentObjective, Moments
 from knothe.maps.optimize import Point, descend
 from knothe.maps.params import MapParams
