@@ -30,6 +30,8 @@ STATED = {
 FIT_TARGETS = (2, 8, 20, 20, 20, 20)
 EVALUATE_TARGETS = (2, 3, 3, 3, 3, 3)
 INVERSE_TARGET = 15
+# (target, rows, order). On the chain a fit starts near its optimum; on these it has far to go.
+CURVED = (("funnel", 20_000, 5), ("spirals", 20_000, 5), ("ring", 2_000, 5), ("moons", 20_000, 3))
 
 
 def fit_peer(rows: Array, order: int) -> None:
@@ -68,7 +70,17 @@ def time_case(dim: int, count: int, order: int) -> list[float]:
     return times
 
 
-def main() -> None:
+def curved_targets() -> None:
+    title = "Fitting curved 2-D targets: ms, and the ratio to TransportMaps"
+    header(title, "target, rows, order", "TransportMaps", "published", "robust")
+    for case in CURVED:
+        rows, order = TARGETS[case[0]].sample(case[1], 0), case[2]
+        peer = min(peer_milliseconds(rows, order, threads) for threads in (1, 2))
+        ours = milliseconds(*(partial(fit_ours, rows, make(order)) for make in (MapParams, MapParams.robust)))
+        row(", ".join(map(str, case)), peer, *(f"{took:.1f}, {peer / took:.1f}x" for took in ours))
+
+
+def stated_cases() -> None:
     best = np.min([[time_case(*case) for case in STATED] for _ in range(PASSES)], axis=0)
     peer, ours = {}, {}
     for case, times in zip(STATED, best.tolist(), strict=True):
@@ -91,4 +103,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    stated_cases()
+    curved_targets()

@@ -1,10 +1,10 @@
 """Integrals of softplus(u(t)) and its kin, to a known accuracy.
 
-Softplus is analytic but at u = +-i pi. If u keeps clear of those points on the Bernstein ellipse of
-radius rho around an interval, a rule exact to degree m - 1 errs by about rho^-m (Trefethen, Approximation
-Theory and Approximation Practice, ch. 19). The Legendre coefficients of u, read off the nodes, bound how
-far u moves on that ellipse. So the test is on u, which is smooth, and a spike of the integrand cannot
-hide between the nodes. Rows that fail it are halved until they pass.
+Softplus is analytic while |Im u| < pi, and also while Re u keeps its sign. If either holds on the Bernstein
+ellipse of radius rho around an interval, a rule exact to degree m - 1 errs by about rho^-m (Trefethen,
+Approximation Theory and Approximation Practice, ch. 19). The Legendre coefficients of u, read off the nodes,
+bound u on that ellipse. So the test is on u, which is smooth, and a spike of the integrand cannot hide
+between the nodes. Rows that fail it are halved until they pass.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,8 @@ from knothe.core.arrays import Array
 from knothe.maps.factors import Factors, powers_of
 from knothe.maps.terms import Positions
 
-CLEARANCE = 2.5  # how far u may move on the ellipse: safely less than pi
+CLEARANCE = 2.5  # how large Im u may grow on the ellipse: safely less than pi
+QUICK_MARGIN = 30  # most rows take the quick rule, so it keeps this far inside its tolerance
 MAX_DEPTH = 45
 MAX_PIECES = 4096  # at a time, which bounds the memory
 
@@ -38,15 +39,16 @@ class Rule:
         to_legendre = np.linalg.inv(legendre.legvander(nodes, count - 1))
         self.nodes, self.weights = (nodes[:, None] + 1) / 2, to_legendre[0]
         self._to_legendre = to_legendre[1 : None if sigma else factors.order]  # an undamped u has no more
-        rho = tolerance ** (-1 / (2 * count - radau))
-        self._growth = rho ** np.arange(1, 1 + len(self._to_legendre))
+        degree = 2 * count - radau
+        rho, margin = tolerance ** (-1 / degree), QUICK_MARGIN ** (radau / degree)
+        self._growth, sizes = _legendre_bounds(rho * margin, len(self._to_legendre))
         # Over a longer stretch the damping has more detail than the nodes can show.
         self.widest = np.sqrt(sigma) * min(4 / rho, 0.75 if radau else np.inf) if sigma else None
         self.factors = factors
         self._powers = self.nodes ** np.arange(factors.slope_monomials.shape[1])
         # Far from zero, softplus is u or 0, and u may move further. A damped u is no polynomial, so there
         # the error grows with u, which only a tolerance near rounding can afford.
-        self._leeway = 0.0 if sigma and radau else 0.7
+        self._leeway = 0.0 if sigma and radau else 0.7 * (self._growth / sizes).min(initial=1)
 
     def polynomial(self, monomials: Array, width: Array) -> Array:
         """Each row's polynomial at the nodes of [0, width], by one matrix product. Overwrites `monomials`."""
@@ -73,7 +75,7 @@ class Rule:
         return np.exp(exponent, out=exponent)
 
     def movement(self, u: Array) -> Array:
-        """A bound on how far each column of u, shape (nodes, n), moves on the ellipse."""
+        """A bound on |Im u| on the ellipse, for each column of u, shape (nodes, n)."""
         sizes = self._to_legendre @ u
         return self._growth @ np.abs(sizes, out=sizes)
 
@@ -86,6 +88,13 @@ class Rule:
         if self.widest:
             fails |= np.abs(width) > self.widest
         return fails.nonzero()[0]
+
+
+def _legendre_bounds(rho: float, degree: int) -> tuple[Array, Array]:
+    """The largest |Im P_k| and |P_k| on the ellipse, for k from 1 to `degree`."""
+    circle = rho * np.exp(0.5j * np.pi * np.linspace(0, 1, 8 * degree + 2))
+    values = legendre.legvander((circle + 1 / circle) / 2, degree)[:, 1:]
+    return np.abs(values.imag).max(axis=0), np.abs(values).max(axis=0)
 
 
 @lru_cache(maxsize=512)

@@ -16,7 +16,7 @@ from knothe.maps.series import series_of
 from knothe.maps.softplus import quickest_softplus, softplus
 from knothe.maps.terms import Positions
 
-TOLERANCE = 1e-8  # a bound; the errors met are some fifty times smaller
+TOLERANCE = 1e-8  # a bound; the worst errors met are a third of it
 SPARE_NODES = (0, 1, 2, 3, 5, 8, 12)
 PIECE_COST = 70  # of a hard row, in nodes of the quick rule
 

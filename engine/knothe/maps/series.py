@@ -1,7 +1,7 @@
 """The softplus's argument at the quick rule's nodes, for a published map of order 2.
 
 As far as that rule reaches, psi_2' is a short odd series, so one matrix product gives u, with no exponential.
-And u moves on the rule's ellipse by a_2 times what psi_2' does, which depends on the width alone and is read
+And Im u on the rule's ellipse is a_2 times that of psi_2', whose bound depends on the width alone and is read
 from a table. At higher orders the series would cost more than the damping.
 """
 
