@@ -5,6 +5,7 @@ import pytest
 
 from knothe import MapParams, OptimizationParams, TriangularMap
 from knothe.data import TARGETS
+from knothe.maps.optimize import Point, descend
 from knothe.maps.stage import MonotoneMap
 from knothe.maps.training import Design
 
@@ -51,3 +52,12 @@ def test_a_fit_does_not_stop_on_a_plateau_where_the_gradient_is_within_gtol():
         TriangularMap(rows, MapParams(10, OptimizationParams(gtol=gtol))).train() for gtol in (1e-6, 1e-9)
     )
     assert usual.pullback_logpdf(rows).mean() == pytest.approx(strict.pullback_logpdf(rows).mean(), abs=2e-6)
+
+
+def test_an_expected_gain_that_rounding_made_negative_ends_as_a_fit_that_did_not_converge():
+    def objective(at, curvature):
+        return Point(at, float(at @ at), float(at @ at), 2 * at, lambda gradient: -1e-20 * gradient)
+
+    *_, last = descend(objective, np.ones(2), OptimizationParams(maxiter=5), "Newton")
+    assert last.finished
+    assert not last.summary["success"]

@@ -97,7 +97,8 @@ def descend(
             return
         yield iterate(steps, "Training has not finished.", finished=False)
         # A step of size s leaves a gradient near s^2, and one more with the same Hessian leaves s^3.
-        nearly_there = gain**1.5 < 3 * options.gtol and (point.solve is not None or gain < 1e-3 * last_gain)
+        small = gain < (3 * options.gtol) ** (2 / 3)
+        nearly_there = small and (point.solve is not None or gain < 1e-3 * last_gain)
         curvature, last_gain = optimizer == "Newton" and not nearly_there, gain
         following = _line_search(objective, point, direction, gain, curvature)
         if following is None and point.solve is None:  # the Hessian was an old one
