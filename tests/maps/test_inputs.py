@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from tqdm import tqdm
 
 from knothe import (
     BasisSpec,
@@ -158,3 +159,14 @@ def test_a_model_can_go_to_another_process(distribution):
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(model)).pullback_score(X), model.pullback_score(X)
     )
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_long_fit_shows_a_progress_bar_unless_told_not_to(monkeypatch, capsys, progress):
+    def at_once(*arguments, **options):
+        return tqdm(*arguments, **options | {"delay": 0, "mininterval": 0})
+
+    monkeypatch.setattr("knothe.core.training.tqdm", at_once)
+    TriangularMap(X).train(progress=progress)
+    shown = capsys.readouterr().err
+    assert ("Training" in shown, "loss" in shown) == (progress, progress)

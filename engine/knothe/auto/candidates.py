@@ -10,6 +10,7 @@ from knothe.auto.tails import guard_after
 from knothe.core.arrays import Array
 from knothe.core.autocorrelation import mean_inflation
 from knothe.core.parallel import serial_blas
+from knothe.core.stage import row_sums
 
 OPTIMISM = 2.0  # nats over all validation rows
 
@@ -25,7 +26,7 @@ class Rows:
         values, log_det = self.values, self.log_det
         for stage in stages:
             values, log_slopes = stage.forward(values)
-            log_det = log_det + log_slopes.sum(axis=1)
+            log_det = log_det + row_sums(log_slopes)
         return Rows(values, log_det)
 
     def losses(self, stages: Stages) -> Array:

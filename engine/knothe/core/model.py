@@ -125,7 +125,7 @@ class Model(Stateful):
             return logpdf
         if not isinstance(self.reference, StandardNormal):
             z, log_slopes = self._forward(rows)
-            return self.reference.logpdf(z) + log_slopes.sum(axis=1)
+            return self.reference.logpdf(z) + row_sums(log_slopes)
         rows, total = self._inward(rows), np.zeros(len(rows))
         for stage in self.stages[:-1]:
             rows, log_slopes = stage.forward(rows)
@@ -206,7 +206,7 @@ class Model(Stateful):
 
     def _marginal_logpdf(self, values: Array, chosen: list[int]) -> Array:
         z, log_slopes = self._forward(self._completed(values, chosen))
-        return self.reference.marginal_logpdf(z, chosen) + log_slopes[:, chosen].sum(axis=1)
+        return self.reference.marginal_logpdf(z, chosen) + row_sums(log_slopes[:, chosen])
 
     def _conditional_sample(
         self, count: int, fixed: list[int], values: Array, rng: np.random.Generator

@@ -8,7 +8,7 @@ import numpy as np
 from knothe.core.arrays import Array
 from knothe.maps.layout import ComponentTerms
 from knothe.maps.rectifier import Integrand, Rectifier
-from knothe.maps.series import series_of
+from knothe.maps.series import Series, series_of
 from knothe.maps.softplus import softplus_and_slope, softplus_bend
 from knothe.maps.terms import Positions
 
@@ -33,7 +33,7 @@ class Nodes:
     def rough(self, weights: Array, u: Array) -> Positions:
         if self._limits is None:
             return self.rule.rough(u, self.width)
-        return (np.abs(weights[1]) >= self._limits).nonzero()[0]
+        return Series.rough(weights, self._limits)
 
 
 @dataclass(frozen=True)

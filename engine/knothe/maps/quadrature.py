@@ -51,12 +51,10 @@ class Rule:
         self._leeway = 0.0 if sigma and radau else 0.7 * (self._growth / sizes).min(initial=1)
 
     def polynomial(self, monomials: Array, width: Array) -> Array:
-        """Each row's polynomial at the nodes of [0, width], by one matrix product. Overwrites `monomials`."""
-        power = width
-        for degree, row in enumerate(monomials[1:]):
-            power = power * width if degree else power
-            row *= power
-        return self._powers.astype(width.dtype, copy=False) @ monomials
+        """Each row's polynomial at the nodes of [0, width], by one matrix product."""
+        scaled = powers_of(width, len(monomials))
+        scaled *= monomials
+        return self._powers.astype(width.dtype, copy=False) @ scaled
 
     def slopes(self, width: Array) -> Array:
         """psi_j' at those nodes, shape (order, nodes, n)."""
@@ -125,7 +123,7 @@ def integrate_in_pieces(
         return np.hstack([deeper(rows[part], start[part], width[part], depth) for part in parts])
     t = rule.nodes * width + start
     u = argument(t, rows)
-    rough = rule.rough(u, width, noise[rows])[: None if depth < MAX_DEPTH else 0]
+    rough = rule.rough(u, width, noise[rows]) if depth < MAX_DEPTH else np.arange(0)
     # A few rough pieces are quicker to sum in vain than to leave out.
     kept = slice(None) if 8 * len(rough) < len(rows) else np.delete(np.arange(len(rows)), rough)
     settled = sums(t[:, kept], u[:, kept], rule.weights[:, None])

@@ -133,8 +133,7 @@ class Integrand:
     def _at_nodes(self, rule: Rule, width: Array, end: Array | None = None) -> tuple[Array, Positions]:
         """u on stretches that lead to `end`, or else start at 0, and the rows that are too rough."""
         if end is None and (series := series_of(rule)):
-            rough = np.flatnonzero(np.abs(self.weights[1]) >= series.limits(width))
-            return series.argument(self.weights, width), rough
+            return series.argument(self.weights, width), series.rough(self.weights, series.limits(width))
         u = self._from_zero(rule, width) if end is None else self.argument((rule.nodes - 1) * width + end)
         return u, rule.rough(u, width)
 

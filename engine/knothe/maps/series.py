@@ -12,6 +12,7 @@ from numpy.polynomial import chebyshev
 
 from knothe.core.arrays import Array
 from knothe.maps.quadrature import CLEARANCE, Rule
+from knothe.maps.terms import Positions
 
 TERMS = 8  # right to 1e-10 on any row that the rule is trusted with
 BINS = 256
@@ -34,6 +35,10 @@ class Series:
         bins = np.abs(width)
         bins *= BINS / self._reach
         return self._limits.take(bins.astype(np.intp), mode="clip")
+
+    @staticmethod
+    def rough(weights: Array, limits: Array) -> Positions:
+        return (np.abs(weights[1]) >= limits).nonzero()[0]
 
     def argument(self, weights: Array, width: Array) -> Array:
         """u, shape (nodes, n)."""

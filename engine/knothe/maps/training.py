@@ -22,7 +22,7 @@ from knothe.maps.stage import MonotoneMap
 
 CACHED_CELLS = 40_000_000  # past this, blocks are built again for each pass
 BLOCK_ROWS = 20_000
-THREAD_ROWS = 30_000  # with fewer, starting threads for each step costs what they save
+THREADED_FIT_ROWS = 30_000  # with fewer, starting threads for each step costs what they save
 THREAD_TERMS = 300  # with this many, the matrix products are long enough for threads on any rows
 
 
@@ -117,7 +117,7 @@ def train_components(stage: MonotoneMap, rows: Array, params: MapParams) -> Iter
         descend(objective, _start(objective, block), options, options.optimizer)
         for objective, block in zip(objectives, stage.coefficients, strict=True)
     ]
-    threaded = len(rows) >= THREAD_ROWS or max(map(len, stage.coefficients)) >= THREAD_TERMS
+    threaded = len(rows) >= THREADED_FIT_ROWS or max(map(len, stage.coefficients)) >= THREAD_TERMS
     latest: dict[int, Any] = {}
     active = list(range(stage.dim))[::-1]  # the largest first, so that the threads finish together
     while active:

@@ -10,7 +10,7 @@ from knothe.core.limits import check_count
 from knothe.core.parallel import serial_blas
 from knothe.core.rounding import Ties
 from knothe.core.splits import split_rows
-from knothe.core.stage import Standardize
+from knothe.core.stage import Standardize, row_sums
 from knothe.core.state import State
 from knothe.core.training import Step, TrainableModel
 from knothe.tt.fitting import Fit, Progress
@@ -138,7 +138,7 @@ class TTDensity(TrainableModel):
         rows[:, chosen] = values
         for stage in self.stages[:-1]:
             rows, log_slopes = stage.forward(rows)
-            log_det += log_slopes[:, chosen].sum(axis=1)
+            log_det += row_sums(log_slopes[:, chosen])
         return rows[:, chosen], log_det
 
 
