@@ -13,6 +13,7 @@ from typing import Any
 
 import panel as pn
 from bokeh.server.util import bind_sockets
+from panel.io import document as panel_document
 from panel.io.resources import LOCAL_DIST
 from panel.io.server import get_server
 from threadpoolctl import threadpool_limits
@@ -33,8 +34,23 @@ def prepare_process() -> None:
     sys.setswitchinterval(0.0005)
     # The browser's first message about a new page repeats that page's models, which does no harm.
     warnings.filterwarnings("ignore", "reference already known")
+    send_every_queued_message()
     gc.set_threshold(50_000, 20, 20)  # a visit makes many objects that live on, and little garbage
     gc.freeze()  # a full collection of all that is imported would stall every visitor
+
+
+def send_every_queued_message() -> None:
+    """Before Panel 1.11, a write that ends clears the flag of a message queued meanwhile.
+
+    That message then waits for the next one, so a last frame would leave the page busy for good.
+    """
+    dispatch = panel_document._dispatch_msgs
+
+    async def flagged(doc: Any) -> None:
+        panel_document._WRITE_BLOCK[doc] = True
+        await dispatch(doc)
+
+    panel_document._dispatch_msgs = flagged
 
 
 def visit(table: Table | None = None) -> Dashboard:
